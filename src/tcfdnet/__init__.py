@@ -1,0 +1,49 @@
+"""LiDAR-camera gait recognition: enrol a person with one sensor, identify them with the other."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from tcfdnet.errors import TcfdnetError
+
+if TYPE_CHECKING:
+    from tcfdnet.gallery import Gallery
+    from tcfdnet.inference import Recognizer, load
+    from tcfdnet.io import read_walk
+    from tcfdnet.walk import Modality, Walk
+    from tcfdnet.workflows.evaluate import evaluate
+    from tcfdnet.workflows.prepare import prepare
+    from tcfdnet.workflows.train import train
+
+__all__ = [
+    "Gallery",
+    "Modality",
+    "Recognizer",
+    "TcfdnetError",
+    "Walk",
+    "evaluate",
+    "load",
+    "prepare",
+    "read_walk",
+    "train",
+]
+
+# Resolved on first use, so that importing the package costs neither NumPy nor PyTorch.
+_HOMES = {
+    "Gallery": "gallery",
+    "Modality": "walk",
+    "Recognizer": "inference",
+    "Walk": "walk",
+    "evaluate": "workflows.evaluate",
+    "load": "inference",
+    "prepare": "workflows.prepare",
+    "read_walk": "io",
+    "train": "workflows.train",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(import_module(f"tcfdnet.{_HOMES[name]}"), name)
+    if name in ("io", "preprocess"):
+        return import_module(f"tcfdnet.{name}")
+    raise AttributeError(f"module 'tcfdnet' has no attribute {name!r}")

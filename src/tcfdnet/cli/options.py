@@ -1,0 +1,30 @@
+"""Options and output that several commands share."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+ModelOption = Annotated[
+    Path | None, typer.Option("--model", metavar="DIR", help="A model folder. Default: the shipped model.")
+]
+DeviceOption = Annotated[str, typer.Option("--device", help="auto, cpu, cuda or cuda:N.")]
+EngineOption = Annotated[
+    str, typer.Option("--engine", help="auto (the tuned path) or reference (plain float32 PyTorch).")
+]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
+FpsOption = Annotated[
+    float | None,
+    typer.Option("--fps", help="Frames a second, where the file has none. Default: camera 30, LiDAR 10."),
+]
+UnitsOption = Annotated[str, typer.Option("--units", help="Length unit of point clouds: m, cm, mm or ft.")]
+UpOption = Annotated[str, typer.Option("--up", help="The axis of point clouds that points up: z, y, -y, ...")]
+SensorAtOption = Annotated[
+    tuple[float, float, float] | None,
+    typer.Option("--sensor-at", metavar="X Y Z", help="Where the LiDAR stood, in the clouds' own coordinates."),
+]
+
+
+def print_json(document: Any) -> None:
+    typer.echo(json.dumps(document, indent=2, allow_nan=False))

@@ -1,0 +1,1 @@
+"""Datasets: released layouts, the packed store, sampling and augmentation."""

@@ -1,0 +1,77 @@
+"""Outputs that appear whole or not at all, and that only their owner can read."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from tcfdnet.errors import TcfdnetError
+
+
+def refuse_existing(path: Path) -> None:
+    """Stop before work whose output would replace something. An empty folder counts as free."""
+    if path.is_file() or (path.is_dir() and any(path.iterdir())):
+        raise TcfdnetError(f"{path} already exists. Choose another path, or remove it first.")
+
+
+def refuse_newer(what: Path, version: int, supported: int) -> None:
+    if version > supported:
+        raise TcfdnetError(
+            f"{what} has format version {version}, but this tcfdnet reads up to {supported}. Upgrade tcfdnet."
+        )
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Turn a full disk or a read-only folder into a refusal that names `path`."""
+    try:
+        yield
+    except OSError as error:
+        raise TcfdnetError(f"Cannot write {path}: {error.strerror or error}") from error
+
+
+def make_private_folder(path: Path) -> None:
+    with writing(path):
+        path.mkdir(mode=0o700, parents=True, exist_ok=True)
+
+
+@contextmanager
+def _staging(path: Path) -> Iterator[Path]:
+    """A hidden folder beside `path`, since a rename is atomic only within one file system."""
+    with writing(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".partial-", dir=path.parent) as folder:
+            yield Path(folder)
+
+
+@contextmanager
+def atomic_file(path: Path, *, overwrite: bool = False) -> Iterator[Path]:
+    """Yield a temporary path with the same name; it becomes `path` if the block succeeds."""
+    if not overwrite:
+        refuse_existing(path)
+    with _staging(path) as staging:
+        draft = staging / path.name
+        yield draft
+        draft.chmod(0o600)
+        with draft.open("rb+") as written:
+            os.fsync(written.fileno())
+        draft.replace(path)
+
+
+@contextmanager
+def atomic_folder(path: Path, *, overwrite: bool = False) -> Iterator[Path]:
+    """Yield an empty temporary folder; it becomes `path` if the block succeeds."""
+    if not overwrite:
+        refuse_existing(path)
+    path = path.resolve()
+    with _staging(path) as staging:
+        draft = staging / "new"
+        draft.mkdir(mode=0o700)
+        yield draft
+        for file in draft.rglob("*"):
+            file.chmod(0o700 if file.is_dir() else 0o600)
+        if path.exists():
+            shutil.move(path, staging / "old")
+        draft.replace(path)

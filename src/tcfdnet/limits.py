@@ -1,0 +1,6 @@
+"""Stated limits on input, set above real use. Past them, input is refused before it is loaded."""
+
+MAX_FRAMES = 100_000
+MAX_POINTS_PER_FRAME = 10_000_000
+MAX_IMAGE_PIXELS = 50_000_000
+MAX_WALK_BYTES = 8 * 2**30

@@ -1,0 +1,1 @@
+"""Distances between embeddings, and the scores and decisions made from them."""

@@ -1,0 +1,1 @@
+"""Whole jobs, shared by the command line, the web page and Python callers."""
