@@ -1,0 +1,163 @@
+"""Score labelled embeddings under a protocol. Every figure is in percent."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from tcfdnet.errors import TcfdnetError
+from tcfdnet.evaluation.averages import bootstrap_interval, mean_over_cells
+from tcfdnet.evaluation.embeddings import Embeddings
+from tcfdnet.evaluation.open_set import DEFAULT_FPIRS, OpenSet, open_set_rates
+from tcfdnet.evaluation.protocols import OVERALL, Protocol, protocol_named
+from tcfdnet.evaluation.search import Searches, search
+from tcfdnet.scoring.distance import Metric
+
+CROSS_MODAL = ("camera_to_lidar", "lidar_to_camera")
+DIRECTIONS = (*CROSS_MODAL, "camera_to_camera", "lidar_to_lidar")
+METRICS = ("rank1", "rank5", "rank10", "mAP", "mINP")
+CMC_RANKS = 20
+
+
+class NothingToScore(TcfdnetError):
+    """A direction has no probes, no gallery, or no one in both."""
+
+
+@dataclass(frozen=True)
+class DirectionScores:
+    """One direction's figures, and the searches behind them."""
+
+    conditions: dict[str, dict[str, Any]]  # METRICS, cmc, chance, probes, ...; only conditions with probes
+    open_set: OpenSet | None
+    probes: Embeddings
+    probe_rows: np.ndarray  # the rows of `probes` that `searches` describes
+    gallery: Embeddings
+    gallery_rows: np.ndarray
+    searches: Searches
+    overall: np.ndarray  # which searches belong to the condition Overall
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    protocol: str
+    rules: Protocol
+    metric: Metric
+    directions: dict[str, DirectionScores]
+    unscored: dict[str, str]  # the directions that the data do not allow, and why
+
+    @property
+    def results(self) -> dict[str, dict[str, dict[str, Any]]]:
+        """`results[direction][condition]["rank1"]`, and so on."""
+        return {name: scores.conditions for name, scores in self.directions.items()}
+
+
+def score(
+    camera: Embeddings | None,
+    lidar: Embeddings | None,
+    protocol: str = "walks",
+    metric: Metric = "euclidean",
+    *,
+    directions: Sequence[str] = CROSS_MODAL,
+    resamples: int = 0,
+    fpirs: Sequence[float] = DEFAULT_FPIRS,
+    probe_keys: Collection[str] = (),
+    gallery_keys: Collection[str] | None = None,
+) -> Evaluation:
+    """Score each of `directions` that the data allow, and refuse if they allow none.
+
+    `resamples` above zero adds 95% intervals. The freegait protocol needs `probe_keys`, each spelt
+    subject-condition-view; its gallery is every other walk, or only `gallery_keys` where they are given.
+    """
+    rules = protocol_named(protocol, probe_keys, gallery_keys)
+    check_options(directions, resamples, fpirs)
+    sensors = {"camera": camera, "lidar": lidar}
+    scored, unscored = {}, {}
+    for direction in directions:
+        names = direction.split("_to_")
+        probes, gallery = (sensors[name] for name in names)
+        try:
+            if not (probes and gallery):
+                raise NothingToScore(f"There are no {names[1] if probes else names[0]} walks.")
+            scored[direction] = _score_direction(probes, gallery, rules, metric, resamples, fpirs)
+        except NothingToScore as reason:
+            unscored[direction] = str(reason)
+    if not scored:
+        reasons = " ".join(dict.fromkeys(unscored.values()))
+        raise NothingToScore(f"Nothing can be scored under the {protocol} protocol. {reasons}")
+    return Evaluation(protocol, rules, metric, scored, unscored)
+
+
+def check_options(directions: Sequence[str], resamples: int, fpirs: Sequence[float]) -> None:
+    if not directions or not set(directions) <= set(DIRECTIONS):
+        raise TcfdnetError(f"Directions must be among {', '.join(DIRECTIONS)}, not {list(directions)}.")
+    if not 0 <= resamples <= 100_000:
+        raise TcfdnetError(f"The number of resamples must be from 0 to 100,000, not {resamples}.")
+    if not all(0 < fpir < 1 for fpir in fpirs):
+        raise TcfdnetError(f"An FPIR is a share between 0 and 1, such as 0.01, not {list(fpirs)}.")
+
+
+def select_walks(probes: Embeddings, gallery: Embeddings, rules: Protocol) -> tuple[dict, np.ndarray]:
+    """Each condition's mask over `probes`, and the gallery's rows. Needs labels only, so it can run early."""
+    conditions, gallery_rows = rules.probes(probes), np.flatnonzero(rules.gallery(gallery))
+    if len(gallery_rows) == 0:
+        raise NothingToScore(f"The gallery is empty: it takes {rules.gallery_rule}, {_found(gallery)}")
+    if not conditions[OVERALL].any():
+        raise NothingToScore(f"There are no probes: they are {rules.probe_rule}, {_found(probes)}")
+    if not np.isin(probes.subject[conditions[OVERALL]], gallery.subject[gallery_rows]).any():
+        raise NothingToScore("No probe's person has a walk in the gallery.")
+    return conditions, gallery_rows
+
+
+def _found(walks: Embeddings) -> str:
+    names = np.unique(walks.condition).tolist()
+    return f"and the conditions found are {', '.join(names[:12])}{', ...' if len(names) > 12 else ''}."
+
+
+def _score_direction(
+    probes: Embeddings,
+    gallery: Embeddings,
+    rules: Protocol,
+    metric: Metric,
+    resamples: int,
+    fpirs: Sequence[float],
+) -> DirectionScores:
+    conditions, gallery_rows = select_walks(probes, gallery, rules)
+    rows = np.flatnonzero(np.any(list(conditions.values()), axis=0))
+    searches = search(probes, rows, gallery, gallery_rows, rules, metric)
+    if rules.cross_view:
+        counts = probes.view[rows, None] != searches.views
+        stratum = np.unique(probes.view[rows], return_inverse=True)[1]
+    else:
+        counts, stratum = np.isfinite(searches.ranks.first), np.zeros(len(rows), int)
+    ranks, cells = searches.ranks, counts.sum(axis=1)
+    cmc = [ranks.first <= rank for rank in range(1, CMC_RANKS + 1)]
+    values = [cmc[0], cmc[4], cmc[9], ranks.precision, ranks.inverse_penalty, ranks.chance, *cmc]
+    totals = 100.0 * np.column_stack([(value * counts).sum(axis=1) for value in values])
+
+    results = {}
+    for name, mask in conditions.items():
+        kept = mask[rows] & (cells > 0)
+        if not kept.any():
+            continue
+        means = mean_over_cells(totals[kept], cells[kept], stratum[kept]).clip(0, 100).round(10).tolist()
+        result: dict[str, Any] = dict(zip((*METRICS, "chance"), means, strict=False))
+        result |= {"probes": int(kept.sum()), "probes_left_out": int(mask.sum() - kept.sum())}
+        if rules.cross_view:
+            views = len(np.union1d(probes.view, gallery.view))
+            filled = int(cells[kept][np.unique(stratum[kept], return_index=True)[1]].sum())
+            result |= {"cells": filled, "empty_cells": views * (views - 1) - filled}
+        subjects = probes.subject[rows[kept]]
+        if resamples and len(set(subjects)) > 1:
+            ends = bootstrap_interval(
+                totals[kept, : len(METRICS)], cells[kept], stratum[kept], subjects, resamples
+            )
+            result["ci95"] = dict(zip(METRICS, ends.clip(0, 100).tolist(), strict=True))
+        results[name] = result | {"cmc": means[-CMC_RANKS:]}
+    if OVERALL not in results:
+        raise NothingToScore(
+            "Every probe has the gallery's only view, and this protocol compares different views."
+        )
+    overall = conditions[OVERALL][rows]
+    open_set = open_set_rates(searches, overall, fpirs)
+    return DirectionScores(results, open_set, probes, rows, gallery, gallery_rows, searches, overall)
