@@ -1,6 +1,5 @@
 """A walk: one person's frames from one sensor."""
 
-import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -9,7 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tcfdnet.errors import TcfdnetError
-from tcfdnet.limits import MAX_FRAMES
+from tcfdnet.walk.checks import checked_fps, refuse_too_many_frames
+from tcfdnet.walk.clouds import clean_clouds
+from tcfdnet.walk.coordinates import Coordinates
 
 
 class Modality(StrEnum):
@@ -50,12 +51,10 @@ class Walk:
     name: str = "the walk"
 
     def __post_init__(self) -> None:
-        if not (math.isfinite(self.fps) and self.fps > 0):
-            raise TcfdnetError(f"{self.name}: the frame rate must be a positive number, not {self.fps}.")
+        checked_fps(self.fps, self.name)
         if len(self.frames) == 0:
             raise TcfdnetError(f"{self.name} is empty: it has no frames.")
-        if len(self.frames) > MAX_FRAMES:
-            raise TcfdnetError(f"{self.name} has {len(self.frames):,} frames; the limit is {MAX_FRAMES:,}.")
+        refuse_too_many_frames(len(self.frames), self.name)
 
     def __len__(self) -> int:
         return len(self.frames)
@@ -70,10 +69,22 @@ class Walk:
 
     @classmethod
     def from_masks(cls, masks: Iterable[ArrayLike], fps: float = 30, name: str = "the walk") -> "Walk":
-        """A camera walk from (T, H, W) masks, or a list of (H, W) masks."""
-        return cls(Form.MASKS, [np.asarray(mask, np.uint8) for mask in masks], fps, name)
+        """A camera walk from (T, H, W) masks, or a list of (H, W) masks: a light person on a dark ground."""
+        from tcfdnet.walk.masks import clean_masks
+
+        frames, aligned = clean_masks(masks, checked_fps(fps, name), name)
+        return cls(Form.SILHOUETTES if aligned else Form.MASKS, frames, fps, name)
 
     @classmethod
-    def from_points(cls, clouds: Iterable[ArrayLike], fps: float = 10, name: str = "the walk") -> "Walk":
-        """A LiDAR walk from one (N, 3) array per scan."""
-        return cls(Form.CLOUDS, [np.asarray(cloud, np.float32) for cloud in clouds], fps, name)
+    def from_points(
+        cls,
+        clouds: Iterable[ArrayLike],
+        fps: float = 10,
+        name: str = "the walk",
+        *,
+        units: str = "m",
+        up: str = "z",
+        sensor_at: Sequence[float] | None = None,
+    ) -> "Walk":
+        """A LiDAR walk from one (N, 3) array per scan. Further columns and missing returns are dropped."""
+        return cls(Form.CLOUDS, clean_clouds(clouds, Coordinates(units, up, sensor_at), name), fps, name)

@@ -1,0 +1,21 @@
+"""What every reader does about a file that is missing or damaged."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from tcfdnet.errors import TcfdnetError
+
+
+@contextmanager
+def reading(path: Path, kind: str) -> Iterator[None]:
+    """Turn whatever a format's library raises on a bad file into a refusal that names the file."""
+    try:
+        yield
+    except TcfdnetError:
+        raise
+    except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
+        raise TcfdnetError(f"Cannot read {path}: {error.strerror or 'it does not exist'}.") from error
+    except Exception as error:
+        detail = str(error).strip().partition("\n")[0][:200] or type(error).__name__
+        raise TcfdnetError(f"{path} is damaged, or is not {kind}: {detail}") from error

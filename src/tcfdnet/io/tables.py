@@ -1,0 +1,101 @@
+"""Point clouds as delimited text."""
+
+import csv
+import re
+from array import array
+from collections.abc import Iterator
+from itertools import chain, islice
+from pathlib import Path
+
+import numpy as np
+
+from tcfdnet.errors import TcfdnetError
+from tcfdnet.walk.checks import refuse_too_many_points
+
+MAX_PREAMBLE_LINES = 100
+MISSING = {"", "na", "n/a", "#n/a", "null", "none"}
+# x, X (m), //X, pos.x, x_mm, and ParaView's Points:0 or VeloView's Points_m_XYZ:0
+AXIS_NAMES = [
+    re.compile(
+        rf"\W*((pos|position|point|points|coord)\W?_?)?{axis}([\W_]+[cm]?m\W*|\W+ft\W*)?|points\w*[:_]{index}"
+    )
+    for index, axis in enumerate("xyz")
+]
+
+
+def read_table(path: Path) -> np.ndarray:
+    """(N, 3) from the columns headed x, y and z, or else from the first three that are not row numbers."""
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        head = list(islice(file, MAX_PREAMBLE_LINES))
+        if any("\0" in line for line in head):
+            raise TcfdnetError(f"{path} is not UTF-8 text. Save it as UTF-8 (in Excel, as CSV UTF-8).")
+        delimiter, start, columns = _find_layout(head, path)
+        values = array("d")
+        for number, row in enumerate(_rows(chain(head[start:], file), delimiter), start + 1):
+            if not any(map(str.strip, row)) or (row[0].startswith("#") and row[0].lower() not in MISSING):
+                continue
+            try:
+                values.extend([_number(row[column], delimiter) for column in columns])
+            except (ValueError, IndexError):
+                found = delimiter.join(row)[:80]
+                raise TcfdnetError(
+                    f"{path}, line {number}: expected x, y and z, but found {found!r}."
+                ) from None
+            if number % 100_000 == 0:
+                refuse_too_many_points(len(values) // 3, str(path))
+    return np.array(values).reshape(-1, 3)
+
+
+def _rows(lines: Iterator[str], delimiter: str) -> Iterator[list[str]]:
+    return (
+        map(str.split, lines)
+        if delimiter == " "
+        else csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    )
+
+
+def _number(cell: str, delimiter: str) -> float:
+    try:
+        return float(cell)
+    except ValueError:
+        if cell.strip().lower() in MISSING:
+            return np.nan
+        return float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
+
+
+def _numbers_in(row: list[str], delimiter: str) -> list[int]:
+    """The positions of the cells that are numbers."""
+    positions = []
+    for position, cell in enumerate(row):
+        try:
+            _number(cell, delimiter)
+        except ValueError:
+            continue
+        if cell.strip().lower() not in MISSING:
+            positions.append(position)
+    return positions
+
+
+def _named_columns(row: list[str]) -> list[int] | None:
+    names = [cell.strip().lower() for cell in row if cell != "#"]
+    found = [next((i for i, name in enumerate(names) if axis.fullmatch(name)), -1) for axis in AXIS_NAMES]
+    return None if -1 in found else found
+
+
+def _find_layout(head: list[str], path: Path) -> tuple[str, int, list[int]]:
+    """The delimiter, the first line of points, and the columns of x, y and z."""
+    for start, line in enumerate(head):
+        # Commas come last but one, as they may be decimal marks between the other delimiters.
+        for delimiter in (";", "\t", "|", " ", ",") if ", " not in line else ";\t|,":
+            numbers = _numbers_in(next(_rows(iter([line]), delimiter), []), delimiter)
+            if len(numbers) < 3 or line.startswith("#"):
+                continue
+            rows = list(_rows(iter(head), delimiter))
+            if named := next(filter(None, map(_named_columns, reversed(rows[:start]))), None):
+                return delimiter, start, named
+            first = [row[numbers[0]].strip() for row in rows[start : start + 3] if len(row) > numbers[0]]
+            numbered = len(numbers) > 3 and first in (["0", "1", "2"], ["1", "2", "3"])
+            return delimiter, start, numbers[numbered : numbered + 3]
+    if sum(bool(line.strip(" ,;\t\n")) for line in head) > 1:
+        raise TcfdnetError(f"{path} is not a point cloud: no line holds three numbers for x, y and z.")
+    return ",", len(head), [0, 1, 2]  # a scan with no returns
