@@ -58,7 +58,7 @@ def test_loading_imports_neither_torch_nor_the_client():
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_users_file_may_be_uneven_and_saved_on_windows(tmp_path, encoding):
-    entries = [LIDAR, CAMERA, LIDAR | {"text": "A scan."}]
+    entries = [LIDAR, CAMERA, LIDAR | {"text": " A\N{NO-BREAK SPACE}scan.\r\n"}]
     dictionary = load_dictionary(saved(tmp_path, {"entries": entries}, encoding))
     assert dictionary.texts("camera") == ["A naïve white silhouette."]
     assert dictionary.texts(Modality.LIDAR) == ["A point cloud.", "A scan."]

@@ -59,7 +59,7 @@ def show(file: FileArgument = None, as_json: JsonOption = False) -> None:
         print_json(msgspec.to_builtins(dictionary))
         return
     for entry in dictionary.entries:
-        typer.echo(f"{entry.modality:<6}  {entry.view}  {' '.join(entry.text.split())}")
+        typer.echo(f"{entry.modality:<6}  {entry.view}  {entry.text}")
     author = f", by {dictionary.provenance.model!r}" if dictionary.provenance else ""
     typer.echo(f"{len(dictionary.entries)} entries; origin {dictionary.origin!r}{author}.")
 

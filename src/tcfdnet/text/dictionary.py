@@ -26,9 +26,11 @@ class Entry(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     def __post_init__(self) -> None:
         if self.view not in VIEWS:
             raise ValueError(f"The view {self.view!r} is not one of {', '.join(VIEWS)}")
-        if not self.text.strip():
+        # Pasted text brings line breaks and no-break spaces.
+        msgspec.structs.force_setattr(self, "text", " ".join(self.text.split()))
+        if not self.text:
             raise ValueError("The text is blank")
-        if not "".join(self.text.split()).isprintable():
+        if not self.text.isprintable():
             raise ValueError(f"The text {self.text[:200]!a} holds an unprintable character")
 
 
