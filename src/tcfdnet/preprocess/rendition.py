@@ -8,8 +8,8 @@ SIZE = 64
 class Rendition(StrEnum):
     SILHOUETTE = "silhouette"  # the benchmarks' aligned camera mask
     DEPTH = "depth"  # the benchmarks' colour-mapped LiDAR image
-    RELIEF = "relief"  # LiDAR coverage and depth, the same at any range or beam count
+    RELIEF = "relief"  # LiDAR coverage, depth and stature, the same at any range or beam count
 
     @property
     def channels(self) -> int:
-        return {Rendition.SILHOUETTE: 1, Rendition.DEPTH: 3, Rendition.RELIEF: 2}[self]
+        return 1 if self is Rendition.SILHOUETTE else 3

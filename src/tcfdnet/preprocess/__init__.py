@@ -1,0 +1,50 @@
+"""A walk to 64x64 network input. Packing, evaluation and identification all come through `render`."""
+
+import numpy as np
+
+from tcfdnet.errors import TcfdnetError
+from tcfdnet.preprocess.depth import depth_image, face_canvas, far_to_near
+from tcfdnet.preprocess.relief import relief_images
+from tcfdnet.preprocess.rendition import SIZE, Rendition
+from tcfdnet.preprocess.silhouette import align_silhouette
+from tcfdnet.walk import Form, Walk
+
+__all__ = ["SIZE", "Rendition", "align_silhouette", "default_rendition", "depth_image", "picture", "render"]
+
+MIN_POINTS = 8
+
+
+def default_rendition(walk: Walk) -> Rendition:
+    """The rendition that the benchmarks use for this sensor."""
+    return Rendition.SILHOUETTE if walk.form in (Form.MASKS, Form.SILHOUETTES) else Rendition.DEPTH
+
+
+def render(walk: Walk, rendition: Rendition) -> np.ndarray:
+    """The walk's frames as uint8 (T, channels, 64, 64), without the blank ones."""
+    frames = _render(walk, rendition)
+    if len(frames) == 0:
+        raise TcfdnetError(f"{walk.name} is blank: none of its {len(walk)} frames shows a person.")
+    stacked = np.asarray(frames).reshape(-1, SIZE, SIZE, rendition.channels)
+    return np.ascontiguousarray(stacked.transpose(0, 3, 1, 2))
+
+
+def _render(walk: Walk, rendition: Rendition) -> list[np.ndarray]:
+    match walk.form, rendition:
+        case Form.MASKS, Rendition.SILHOUETTE:
+            return [aligned for mask in walk.frames if (aligned := align_silhouette(mask)) is not None]
+        case (Form.SILHOUETTES, Rendition.SILHOUETTE) | (Form.DEPTH_IMAGES, Rendition.DEPTH):
+            return [frame for frame in walk.frames if frame.any()]
+        case Form.CLOUDS, Rendition.DEPTH | Rendition.RELIEF:
+            clouds = (face_canvas(cloud) for cloud in walk.frames if len(cloud) >= MIN_POINTS)
+            if rendition is Rendition.RELIEF:
+                return relief_images(list(clouds), walk.fps)
+            return [depth_image(far_to_near(cloud)) for cloud in clouds]
+    raise TcfdnetError(
+        f"{walk.name} holds {walk.form}, but this model needs the point clouds themselves "
+        "(in SUSTech1K, the LiDAR-PCDs file)."
+    )
+
+
+def picture(frames: np.ndarray) -> np.ndarray:
+    """Rendered frames as RGB (T, 64, 64, 3), for people to look at."""
+    return np.ascontiguousarray(np.broadcast_to(frames.transpose(0, 2, 3, 1), (len(frames), SIZE, SIZE, 3)))
