@@ -1,4 +1,4 @@
-"""Outputs that appear whole or not at all, and that only their owner can read."""
+"""Our own files: written whole or not at all, private to their owner, and read with their version."""
 
 import os
 import shutil
@@ -6,8 +6,13 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TypeVar
+
+import msgspec
 
 from tcfdnet.errors import TcfdnetError
+
+Decoded = TypeVar("Decoded")
 
 
 def refuse_existing(path: Path) -> None:
@@ -21,6 +26,23 @@ def refuse_newer(what: Path, version: int, supported: int) -> None:
         raise TcfdnetError(
             f"{what} has format version {version}, but this tcfdnet reads up to {supported}. Upgrade tcfdnet."
         )
+
+
+class _Versioned(msgspec.Struct):
+    version: int
+
+
+def read_json(path: Path, kind: type[Decoded]) -> Decoded:
+    try:
+        return msgspec.json.decode(path.read_bytes(), type=kind)
+    except (OSError, msgspec.DecodeError) as error:
+        raise TcfdnetError(f"{path} is missing or damaged: {error}") from error
+
+
+def read_versioned_json(path: Path, kind: type[Decoded], supported: int) -> Decoded:
+    """The version is read first, since a newer file may not fit `kind` at all."""
+    refuse_newer(path, read_json(path, _Versioned).version, supported)
+    return read_json(path, kind)
 
 
 @contextmanager

@@ -5,23 +5,24 @@ independent, so packing runs in parallel and resumes. Frames are read by offset 
 neither memory nor the number of open files grows with the dataset.
 """
 
+import hashlib
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
-from typing import BinaryIO, Literal, TypeVar
+from typing import BinaryIO, Literal
 
 import msgspec
 import numpy as np
 
 from tcfdnet.errors import TcfdnetError
-from tcfdnet.files import atomic_file, refuse_newer
+from tcfdnet.files import atomic_file, read_json, read_versioned_json
 from tcfdnet.preprocess import SIZE, Rendition, render
 from tcfdnet.walk import Form, Modality, Walk
 
 FORMAT_VERSION = 1
 MANIFEST = "store.json"
 Protocol = Literal["sustech1k", "freegait", "walks"]
-Decoded = TypeVar("Decoded")
 
 
 @dataclass(frozen=True)
@@ -78,16 +79,19 @@ class Packable:
     frames: dict[Rendition, tuple[np.ndarray, float]]  # uint8 (T, C, 64, 64), and the frame rate
 
 
-def preprocess_recorded(recorded: Recorded) -> Packable:
-    """Render every input that the walk allows. Raises `TcfdnetError` if a sensor's frames are all blank."""
+def preprocess_recorded(recorded: Recorded, lean: bool = False) -> Packable:
+    """Render every input that the walk allows, or with `lean` leave out depth images and raw clouds.
+
+    Raises `TcfdnetError` if a sensor's frames are all blank.
+    """
     clouds = recorded.lidar if recorded.lidar and recorded.lidar.form is Form.CLOUDS else None
     sources = {
         Rendition.SILHOUETTE: recorded.camera,
-        Rendition.DEPTH: recorded.depth_images or recorded.lidar,
+        Rendition.DEPTH: None if lean else recorded.depth_images or recorded.lidar,
         Rendition.RELIEF: clouds,
     }
     frames = {kind: (render(walk, kind), walk.fps) for kind, walk in sources.items() if walk}
-    return Packable(recorded, frames)
+    return Packable(replace(recorded, lidar=None) if lean else recorded, frames)
 
 
 def write_shard(folder: Path, name: str, walks: Iterable[Packable]) -> list[Entry]:
@@ -125,29 +129,26 @@ def is_store(path: Path) -> bool:
     return (path / MANIFEST).is_file()
 
 
-def _read_json(path: Path, kind: type[Decoded]) -> Decoded:
-    try:
-        return msgspec.json.decode(path.read_bytes(), type=kind)
-    except (OSError, msgspec.DecodeError) as error:
-        raise TcfdnetError(f"The packed dataset's {path} is missing or damaged: {error}") from error
-
-
-class _Versioned(msgspec.Struct):
-    version: int
-
-
 class Store:
     """Read access to a packed dataset."""
 
     def __init__(self, folder: Path) -> None:
         if not is_store(folder):
-            raise TcfdnetError(f"{folder} is not a packed dataset. Make one with tcfdnet prepare or simulate.")
-        refuse_newer(folder, _read_json(folder / MANIFEST, _Versioned).version, FORMAT_VERSION)
+            raise TcfdnetError(
+                f"{folder} is not a packed dataset. Make one with tcfdnet prepare or simulate."
+            )
         self.folder = folder
-        self.manifest = _read_json(folder / MANIFEST, Manifest)
+        self.manifest = read_versioned_json(folder / MANIFEST, Manifest, FORMAT_VERSION)
         self.entries = [
-            entry for name in self.manifest.shards for entry in _read_json(folder / f"{name}.json", list[Entry])
+            entry
+            for name in self.manifest.shards
+            for entry in read_json(folder / f"{name}.json", list[Entry])
         ]
+
+    @cached_property
+    def identity(self) -> str:
+        """Tells this dataset from others that use the same subject ids, wherever it is moved."""
+        return hashlib.sha256(msgspec.json.encode(self.entries)).hexdigest()[:16]
 
     def select(self, part: Literal["train", "test"]) -> list[Entry]:
         """The walks of one side of the split."""
@@ -182,4 +183,4 @@ class Store:
 
 
 def has_modality(entry: Entry, modality: Modality) -> bool:
-    return (Rendition.SILHOUETTE if modality is Modality.CAMERA else Rendition.DEPTH) in entry.spans
+    return any((kind is Rendition.SILHOUETTE) == (modality is Modality.CAMERA) for kind in entry.spans)

@@ -1,0 +1,56 @@
+"""Kinds of simulated dataset: which walks each person takes, past which sensors."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from tcfdnet.simulate.scene import CONDITIONS, DIRECTIONS, VIEWS, Site
+
+Takes = list[tuple[str, str]]  # each walk's condition and view
+
+
+def _four_directions(rng: np.random.Generator) -> Takes:
+    return list(zip(("00-nm", "01-nm", "01-bg", "01-cl"), rng.permutation(DIRECTIONS).tolist(), strict=False))
+
+
+def _every_view_and_condition(rng: np.random.Generator) -> Takes:
+    probes = zip(CONDITIONS, rng.permutation(VIEWS).tolist(), strict=False)
+    return [("00-nm", view) for view in VIEWS] + [(f"01-{tag}", view) for tag, view in probes]
+
+
+def _mixture(plain: int, others: int, odds: tuple[float, ...]) -> Callable[[np.random.Generator], Takes]:
+    """Walks from different views: `plain` normal ones, and `others` in conditions drawn with `odds`."""
+
+    def takes(rng: np.random.Generator) -> Takes:
+        tags = rng.choice(CONDITIONS, others, p=np.array(odds) / sum(odds))
+        conditions = ["00-nm"] * plain + [f"01-{tag}" for tag in tags]
+        return list(zip(conditions, rng.permutation(VIEWS).tolist(), strict=False))
+
+    return takes
+
+
+@dataclass(frozen=True)
+class Preset:
+    site: Site
+    training_takes: Callable[[np.random.Generator], Takes]
+    test_takes: Callable[[np.random.Generator], Takes]
+    protocol: str = "walks"
+
+
+_EVERYDAY = _mixture(plain=2, others=2, odds=(3, 6, 6, 1.5, 0.7, 0.5, 1, 0.7))
+
+PRESETS = {
+    "basic": Preset(Site(), _four_directions, _four_directions),
+    "benchmark": Preset(Site(), _mixture(4, 6, (1,) * 8), _every_view_and_condition, "sustech1k"),
+    "varied": Preset(
+        Site(
+            beams=(16, 32, 64, 64, *[128] * 8),
+            range_m=(4, 11),
+            camera_height_m=(0.9, 3),
+            pixels_per_metre=(45, 110),
+        ),
+        _EVERYDAY,
+        _EVERYDAY,
+    ),
+}
