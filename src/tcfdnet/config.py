@@ -1,0 +1,195 @@
+"""Typed settings, and the TOML recipes that fill them. The defaults are the paper's."""
+
+import difflib
+import tomllib
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta
+
+from tcfdnet.errors import TcfdnetError
+
+RECIPES = Path(__file__).parent / "recipes"
+
+Count = Annotated[int, Meta(ge=1, le=65_536)]
+Whole = Annotated[int, Meta(ge=0, le=10**9)]
+Weight = Annotated[float, Meta(ge=0, le=1e6)]
+Share = Annotated[float, Meta(ge=0, le=1)]
+
+
+class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    pass
+
+
+class ModelConfig(Settings):
+    # Input
+    lidar_input: Literal["depth", "relief"] = "depth"
+    frames: Count = 10  # in a clip
+    stance_window: Whole = 0  # consecutive frames to summarise as one image; 0 keeps a set of single frames
+    side_crop: Annotated[int, Meta(ge=0, le=16)] = 0  # columns that the ResNet ignores on each side
+    # The blocks of Table 4
+    vit: bool = True
+    resnet: bool = True
+    mf: bool = True
+    sw: bool = True
+    tfd: bool = True
+    fse: bool = True
+    text: Literal["dictionary", "learned", "random", "swapped"] = "dictionary"
+    # Sizes and sources
+    tower: str = "openai/clip-vit-base-patch16"
+    dictionary: str = ""  # a file; empty for the shipped one
+    widths: tuple[Count, Count, Count, Count] = (64, 128, 256, 512)  # the last is the paper's d
+    stem_stride: Literal[1, 2] = 1
+    mf_heads: Count = 8
+    mf_layers: Count = 2
+    top_k: Count = 16
+    parts: Count = 16
+    part_dim: Count = 256
+    prototypes: Whole = 0
+    # Departures from the printed paper
+    mf_residual: bool = True
+    neutral_start: bool = True
+    fse_gate: Literal["sigmoid", "softmax"] = "sigmoid"
+    merge_parts: bool = False
+    mirror: bool = False
+
+    def __post_init__(self) -> None:
+        if not (self.vit or self.resnet):
+            raise ValueError("vit and resnet cannot both be off")
+        if self.mf and not (self.vit and self.resnet):
+            raise ValueError("mf fuses the ViT with the ResNet, so it must be off when either is")
+        if self.mf and self.dim % self.mf_heads:
+            raise ValueError(f"mf_heads must divide the last of the widths, {self.dim}")
+        if self.grid[0] % self.parts:
+            raise ValueError(f"parts must divide the feature map's height, {self.grid[0]}")
+        if self.stance_window == 1 or (self.stance_window and self.frames % self.stance_window):
+            raise ValueError("stance_window must be 0, or be at least 2 and divide frames")
+
+    @property
+    def dim(self) -> int:
+        return self.widths[-1]
+
+    @property
+    def images_per_clip(self) -> int:
+        return self.frames // (self.stance_window or 1)
+
+    @property
+    def grid(self) -> tuple[int, int]:
+        """The feature map's height and width."""
+        stride = 4 * self.stem_stride
+        return 64 // stride, -(-(64 - 2 * self.side_crop) // stride)
+
+    @property
+    def embedding_shape(self) -> tuple[int, int]:
+        return 1 if self.merge_parts else self.parts + self.prototypes, self.part_dim
+
+
+class LossConfig(Settings):
+    """The terms' weights in Eq. 27, and their settings."""
+
+    triplet: Weight = 1.0
+    cross_entropy: Weight = 1.0
+    align: Weight = 0.5
+    ortho: Weight = 0.1
+    hsic: Weight = 0.1
+    contrastive: Weight = 0.0
+    traits: Weight = 0.0
+    margin: Weight = 0.2
+    temperature: Annotated[float, Meta(gt=0, le=100)] = 0.1
+    contrast_between: Literal["people", "walks"] = "people"
+    ortho_squared: bool = True
+    hsic_unit_length: bool = True
+
+
+class TrainConfig(Settings):
+    steps: Whole = 25_000
+    people: Annotated[int, Meta(ge=2, le=65_536)] = 8  # in a batch, over all processes
+    walks: Count = 8  # for each of them, from each sensor
+    paired: bool = True  # whether both sensors show the same walks
+    patch_exchange: Share = 0.5
+    optimizer: Literal["adam", "muon"] = "adam"
+    learning_rate: Weight = 3e-4
+    weight_decay: Weight = 0.0
+    schedule: Literal["steps", "one_cycle"] = "steps"
+    precision: Literal["auto", "float32", "bfloat16"] = "auto"
+    compile: bool = False
+    seed: Whole = 0
+    validation_people: Whole = 20  # held out of the training split; at most a fifth of it
+    checkpoint_every: Count = 1000  # steps; validation runs then too
+
+
+class Recipe(Settings):
+    model: ModelConfig = ModelConfig()
+    loss: LossConfig = LossConfig()
+    train: TrainConfig = TrainConfig()
+
+    def __post_init__(self) -> None:
+        if self.train.patch_exchange and not self.train.paired:
+            raise ValueError("train.patch_exchange needs train.paired")
+        if not (self.loss.triplet or self.loss.cross_entropy or self.loss.contrastive):
+            raise ValueError("one of loss.triplet, loss.cross_entropy and loss.contrastive must be above 0")
+
+
+def recipe_names() -> list[str]:
+    return sorted(path.stem for path in RECIPES.glob("*.toml"))
+
+
+def load_recipe(source: str | Path, overrides: Mapping[str, Any] | Iterable[str] = ()) -> Recipe:
+    """Read a shipped recipe or a TOML file, then apply `section.key=value` overrides."""
+    settings = _read(source, seen=())
+    settings.update(overrides if isinstance(overrides, Mapping) else map(_split, overrides))
+    defaults = flatten(msgspec.to_builtins(Recipe()))
+    sections: dict[str, dict[str, Any]] = {}
+    for key, value in settings.items():
+        if key not in defaults:
+            (closest,) = difflib.get_close_matches(key, defaults, n=1, cutoff=0)
+            raise TcfdnetError(f"There is no setting {key!r}. Did you mean {closest}?")
+        section, name = key.split(".")
+        sections.setdefault(section, {})[name] = _as_written(value, defaults[key])
+    try:
+        return msgspec.convert(sections, Recipe)
+    except msgspec.ValidationError as error:
+        raise TcfdnetError(f"Bad setting in recipe {source}: {str(error).replace('$.', '')}") from error
+
+
+def flatten(tables: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat = {}
+    for key, value in tables.items():
+        flat.update(flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value})
+    return flat
+
+
+def _split(override: str) -> tuple[str, str]:
+    key, equals, text = override.partition("=")
+    if not equals:
+        raise TcfdnetError(f"Write a setting as key=value, such as train.steps=100, not {override!r}.")
+    return key.strip(), text.strip()
+
+
+def _as_written(value: Any, default: Any) -> Any:
+    """Text from the command line is read as TOML, unless the setting itself is text."""
+    if not isinstance(value, str):
+        return str(value) if isinstance(value, Path) else value
+    if isinstance(default, str):
+        return value.strip("\"'")
+    try:
+        return tomllib.loads(f"value = {value.lower()}")["value"]
+    except tomllib.TOMLDecodeError:
+        return value
+
+
+def _read(source: str | Path, seen: tuple[Path, ...]) -> dict[str, Any]:
+    folder = seen[-1].parent if seen else Path()
+    path = (RECIPES / f"{source}.toml" if source in recipe_names() else folder / source).resolve()
+    if not path.is_file():
+        raise TcfdnetError(f"{source} is neither a file nor a shipped recipe ({', '.join(recipe_names())}).")
+    if path in seen:
+        raise TcfdnetError(f"The recipe {path} extends itself.")
+    try:
+        settings = flatten(tomllib.loads(path.read_text("utf-8-sig")))
+    except (OSError, ValueError) as error:
+        raise TcfdnetError(f"{path} is not a readable UTF-8 TOML file: {error}") from error
+    base = settings.pop("extends", None)
+    return (_read(str(base), (*seen, path)) if base else {}) | settings

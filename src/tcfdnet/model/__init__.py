@@ -1,0 +1,1 @@
+"""TCFDNet, one file for each block of the paper. Tensors in, tensors out."""

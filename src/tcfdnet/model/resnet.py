@@ -1,0 +1,51 @@
+"""The fine-grained branch: ResNet-9 on each frame (Sec. 3.2.1)."""
+
+import torch
+from torch import Tensor, nn
+
+from tcfdnet.walk import Modality
+
+
+class ConvNorm(nn.Sequential):
+    def __init__(self, inputs: int, outputs: int, kernel: int, stride: int = 1) -> None:
+        convolution = nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, bias=False)
+        nn.init.xavier_uniform_(convolution.weight)
+        super().__init__(convolution, nn.BatchNorm2d(outputs))
+
+
+class ResidualBlock(nn.Module):
+    def __init__(self, inputs: int, outputs: int, stride: int) -> None:
+        super().__init__()
+        self.first, self.second = ConvNorm(inputs, outputs, 3, stride), ConvNorm(outputs, outputs, 3)
+        self.shortcut = (
+            ConvNorm(inputs, outputs, 1, stride) if (inputs, 1) != (outputs, stride) else nn.Identity()
+        )
+
+    def forward(self, maps: Tensor) -> Tensor:
+        return self.second(self.first(maps).relu_()).add_(self.shortcut(maps)).relu_()
+
+
+class ResNet9(nn.Module):
+    """The paper does not say what the sensors share. Each has its own stem and first block here."""
+
+    def __init__(self, channels: int, widths: tuple[int, int, int, int], stem_stride: int) -> None:
+        super().__init__()
+        first, second, third, last = widths
+        self.stems = nn.ModuleDict(
+            {
+                modality.value: nn.Sequential(
+                    ConvNorm(channels, first, 3, stem_stride),
+                    nn.ReLU(inplace=True),
+                    ResidualBlock(first, first, 1),
+                )
+                for modality in Modality
+            }
+        )
+        self.shared = nn.Sequential(
+            ResidualBlock(first, second, 2), ResidualBlock(second, third, 2), ResidualBlock(third, last, 1)
+        )
+
+    def forward(self, images: dict[Modality, Tensor]) -> Tensor:
+        """Map each sensor's (n, channels, height, width) to one batch of feature maps, in the order given."""
+        early = [self.stems[modality.value](batch) for modality, batch in images.items()]
+        return self.shared(torch.cat(early) if len(early) > 1 else early[0])
