@@ -22,7 +22,7 @@ app.add_typer(dictionary.app, name="dictionary")
 
 def main() -> None:
     log = logging.getLogger("tcfdnet")
-    log.addHandler(logging.StreamHandler(sys.stderr))
+    log.handlers = [logging.StreamHandler(sys.stderr)]
     log.setLevel(logging.INFO)
     try:
         app(prog_name="tcfdnet")

@@ -1,0 +1,37 @@
+"""Augmentation of whole batches of clips (rows, frames, channels, 64, 64), on whichever device holds them."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from tcfdnet.preprocess.rendition import SIZE
+
+PATCH_SIDE = (SIZE // 8, SIZE // 2)
+
+
+def mirror(clips: Tensor) -> Tensor:
+    """Flip left to right about column 32, where alignment puts the body's middle."""
+    return clips.flip(-1).roll(1, dims=-1)
+
+
+def mirror_some(clips: Tensor, flips: Tensor) -> Tensor:
+    return torch.where(flips[:, None, None, None, None], mirror(clips), clips)
+
+
+def random_patches(rng: np.random.Generator, count: int) -> np.ndarray:
+    """Rectangles (count, 4) as top, bottom, left, right, centred on the middle half, where the body is."""
+    height, width = rng.integers(*PATCH_SIDE, size=(2, count), endpoint=True)
+    top, left = rng.integers(SIZE - height + 1), rng.integers(SIZE // 4, 3 * SIZE // 4, count) - width // 2
+    return np.stack([top, top + height, left, left + width], axis=1)
+
+
+def patch_exchange(camera: Tensor, lidar: Tensor, patches: Tensor) -> tuple[Tensor, Tensor]:
+    """Swap one rectangle between a walk's silhouettes and its LiDAR images, in the same place in every frame.
+
+    The paper describes this in one sentence (Sec. 3.1); the sizes and the placing are our reading.
+    """
+    top, bottom, left, right = patches.T[:, :, None, None, None, None]
+    columns = torch.arange(SIZE, device=patches.device)
+    rows = columns[:, None]
+    inside = (top <= rows) & (rows < bottom) & (left <= columns) & (columns < right)
+    return torch.where(inside, lidar, camera), torch.where(inside, camera, lidar)

@@ -1,0 +1,117 @@
+"""Training batches. Each depends on the seed and step alone, so resuming and sharding are exact."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from tcfdnet.config import Recipe
+from tcfdnet.data.augment import mirror_some, patch_exchange, random_patches
+from tcfdnet.data.clips import random_clip, rendition_for
+from tcfdnet.data.store import Entry, Store
+from tcfdnet.errors import TcfdnetError
+from tcfdnet.preprocess.rendition import SIZE
+from tcfdnet.walk import Modality
+
+
+@dataclass
+class Batch:
+    """`clips`, `flips` and `patches` hold this process's rows; the labels hold every process's."""
+
+    clips: dict[Modality, Tensor]  # uint8 (rows, frames, channels, 64, 64)
+    people: Tensor  # (2, all rows): class numbers, camera then LiDAR
+    walks: Tensor  # likewise, numbers of the walks
+    flips: Tensor  # bool (2, rows)
+    patches: Tensor  # (rows, 4): top, bottom, left, right; empty where nothing is exchanged
+
+    def augmented(self, recipe: Recipe) -> dict[Modality, Tensor]:
+        camera, lidar = self.clips.values()
+        if recipe.model.mirror:
+            camera, lidar = mirror_some(camera, self.flips[0]), mirror_some(lidar, self.flips[1])
+        if recipe.train.patch_exchange:
+            camera, lidar = patch_exchange(camera, lidar, self.patches)
+        return {Modality.CAMERA: camera, Modality.LIDAR: lidar}
+
+
+class Sampler(torch.utils.data.Dataset[Batch]):
+    """Draws people, then walks, then frames. Index it by step."""
+
+    def __init__(
+        self, store: Store, entries: list[Entry], recipe: Recipe, rank: int = 0, processes: int = 1
+    ) -> None:
+        self.store, self.entries, self.recipe = store, entries, recipe
+        self.subjects = sorted({entry.subject for entry in entries})
+        classes = {subject: number for number, subject in enumerate(self.subjects)}
+        self.labels = np.array([classes[entry.subject] for entry in entries], int)
+        self.renditions = [rendition_for(recipe.model, modality) for modality in Modality]
+        self.has = np.array([[kind in entry.spans for entry in entries] for kind in self.renditions])
+        self.walks_of = defaultdict(list)
+        for walk, label in enumerate(self.labels.tolist()):
+            self.walks_of[label].append(walk)
+
+        people, rows = recipe.train.people, recipe.train.people * recipe.train.walks
+        if len(self.subjects) < 2:
+            raise TcfdnetError(
+                f"Training needs at least two people; {store.folder} offers {len(self.subjects)}."
+            )
+        for kind, present in zip(self.renditions, self.has, strict=True):
+            if not present.any():
+                raise TcfdnetError(
+                    f"No training walk in {store.folder} has {kind} frames, which this recipe needs."
+                )
+        if rows % processes:
+            raise TcfdnetError(
+                f"A batch of {people} people x {recipe.train.walks} walks cannot be shared equally by {processes} "
+                "processes. Change train.people or train.walks."
+            )
+        self.own_rows = slice(rank * rows // processes, (rank + 1) * rows // processes)
+
+    def __getitem__(self, step: int) -> Batch:
+        train = self.recipe.train
+        rng = np.random.default_rng([train.seed, step])
+        # A site with fewer people than a batch asks for repeats them.
+        people = np.resize(rng.permutation(len(self.subjects)), train.people)
+        walks = np.concatenate([self._walks(person, rng) for person in people], axis=1)
+        paired = walks[0] == walks[1]
+        # Paired rows share a seed, and so their frames and their mirroring.
+        seeds = rng.integers(2**62, size=walks.shape)
+        seeds[1, paired] = seeds[0, paired]
+        exchanged = paired & (rng.random(len(paired)) < train.patch_exchange)
+        patches = random_patches(rng, len(paired)) * exchanged[:, None]
+        own = self.own_rows
+        return Batch(
+            {
+                modality: self._read(side, walks[side, own], seeds[side, own])
+                for side, modality in enumerate(Modality)
+            },
+            torch.from_numpy(self.labels[walks]),
+            torch.from_numpy(walks),
+            torch.from_numpy(seeds[:, own] % 2 == 1),
+            torch.from_numpy(patches[own]),
+        )
+
+    def _walks(self, person: int, rng: np.random.Generator) -> np.ndarray:
+        """Walk numbers (2, walks) for the camera and the LiDAR."""
+        count, own = self.recipe.train.walks, rng.permutation(self.walks_of[person])
+        chosen = np.resize(own, count)
+        sides = np.stack([chosen, chosen if self.recipe.train.paired else np.resize(own[::-1], count)])
+        for side, present in zip(sides, self.has, strict=True):
+            # Where a sensor missed the walk, another of that person's stands in, or else anyone's.
+            if (missing := ~present[side]).any():
+                stand_ins = own[present[own]] if present[own].any() else np.flatnonzero(present)
+                side[missing] = rng.choice(stand_ins, missing.sum())
+        return sides
+
+    def _read(self, side: int, walks: np.ndarray, seeds: np.ndarray) -> Tensor:
+        kind, config = self.renditions[side], self.recipe.model
+        clips = np.empty((len(walks), config.frames, kind.channels, SIZE, SIZE), np.uint8)
+        for clip, walk, seed in zip(clips, walks, seeds, strict=True):
+            entry = self.entries[walk]
+            frames = random_clip(
+                config, entry.spans[kind].frames, entry.spans[kind].fps, np.random.default_rng(seed)
+            )
+            first = int(frames.min())
+            clip[:] = self.store.frames(entry, kind, first, int(frames.max()) + 1)[frames - first]
+        return torch.from_numpy(clips)

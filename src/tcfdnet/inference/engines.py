@@ -1,0 +1,55 @@
+"""Ways to run a network on clips: the plain reference, and the tuned path."""
+
+import copy
+from typing import Protocol
+
+import numpy as np
+import torch
+from torch import nn
+from torch.nn.utils import fuse_conv_bn_eval
+
+from tcfdnet.errors import TcfdnetError
+from tcfdnet.inference.hardware import has_native_bfloat16
+from tcfdnet.model.network import TCFDNet
+from tcfdnet.model.resnet import ConvNorm
+from tcfdnet.walk import Modality
+
+IMAGES_PER_BATCH = {"cpu": 64, "cuda": 2048}
+
+
+class Engine(Protocol):
+    clips_per_batch: int
+
+    def __call__(self, clips: np.ndarray, modality: Modality) -> np.ndarray:
+        """Map uint8 (clips, frames, channels, 64, 64) to float32 (clips, parts, dim)."""
+
+
+class TorchEngine:
+    """Eager PyTorch on the network as it is given."""
+
+    def __init__(self, network: TCFDNet, device: torch.device, bfloat16: bool = False) -> None:
+        self.network, self.device, self.bfloat16 = network.to(device).eval(), device, bfloat16
+        self.clips_per_batch = max(IMAGES_PER_BATCH[device.type] // network.config.images_per_clip, 1)
+
+    @torch.inference_mode()
+    def __call__(self, clips: np.ndarray, modality: Modality) -> np.ndarray:
+        with torch.autocast(self.device.type, torch.bfloat16, enabled=self.bfloat16):
+            features = self.network({modality: torch.from_numpy(clips).to(self.device)})
+        return features.embeddings.float().cpu().numpy()
+
+
+def fold_batch_norm(network: TCFDNet) -> TCFDNet:
+    """A copy for inference, with each batch normalisation folded into its convolution."""
+    folded = copy.deepcopy(network).eval()
+    for pair in [module for module in folded.modules() if isinstance(module, ConvNorm)]:
+        pair[0], pair[1] = fuse_conv_bn_eval(*pair), nn.Identity()
+    return folded
+
+
+def make_engine(name: str, network: TCFDNet, device: torch.device) -> Engine:
+    if name == "reference":
+        return TorchEngine(network, device)
+    if name != "auto":
+        raise TcfdnetError(f"There is no engine {name!r}. Choose auto or reference.")
+    tuned = fold_batch_norm(network).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    return TorchEngine(tuned, device, bfloat16=has_native_bfloat16(device))

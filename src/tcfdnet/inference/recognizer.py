@@ -1,0 +1,124 @@
+"""A trained model, ready to embed walks."""
+
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+import torch
+
+from tcfdnet.bundle import SHIPPED, Bundle, load_bundle
+from tcfdnet.data.augment import mirror
+from tcfdnet.data.clips import covering_clips, rendition_for
+from tcfdnet.data.store import Entry, Store
+from tcfdnet.errors import TcfdnetError
+from tcfdnet.inference.engines import Engine, make_engine
+from tcfdnet.inference.hardware import choose_device
+from tcfdnet.inference.sharding import map_across_processes
+from tcfdnet.preprocess import render
+from tcfdnet.progress import with_progress
+from tcfdnet.scoring.distance import Metric, distance
+from tcfdnet.walk import Modality, Walk
+
+MIN_FRAMES, MIN_SECONDS = 6, 0.6
+
+Item = TypeVar("Item")
+Rendered = tuple[Modality, np.ndarray, float]  # a walk's sensor, its frames and their rate
+
+
+class Recognizer:
+    """Maps walks from either sensor into one space. Get one from `tcfdnet.load`."""
+
+    metric: Metric = "euclidean"
+
+    def __init__(self, bundle: Bundle, engine: Engine, sharded: bool = False) -> None:
+        self.config, self.engine, self.sharded = bundle.network.config, engine, sharded
+        self.shape = self.config.embedding_shape
+        self.fingerprint, self.cohort = bundle.fingerprint, bundle.cohort
+        self.simulated = bundle.provenance.simulated
+        self.trained_on, self.trained_subjects = bundle.provenance.dataset, bundle.provenance.subjects
+
+    def embed(self, walks: Iterable[Walk]) -> np.ndarray:
+        """Float32 (walks, parts, dim). Sensors and lengths may be mixed."""
+        walks = [walks] if isinstance(walks, Walk) else list(walks)
+        if not all(isinstance(walk, Walk) for walk in walks):
+            raise TcfdnetError(
+                "embed takes Walk objects. Make them with read_walk, Walk.from_masks or from_points."
+            )
+        return self._embed_each(walks, lambda walk: (walk.modality, self.frames_of(walk), walk.fps))
+
+    def embed_packed(self, store: Store, entries: Sequence[Entry], modality: Modality) -> np.ndarray:
+        """Likewise for one sensor's walks in a packed dataset, however short, as the protocols require."""
+        kind = rendition_for(self.config, modality)
+
+        def read(entry: Entry) -> Rendered:
+            if kind not in entry.spans:
+                raise TcfdnetError(
+                    f"This model needs {kind} frames, but {entry.subject}/{entry.condition}/{entry.view} in "
+                    f"{store.folder} was packed without them or the point clouds that they are made from."
+                )
+            return modality, store.frames(entry, kind), entry.spans[kind].fps
+
+        return self._embed_each(entries, read)
+
+    def distance(self, probes: np.ndarray, gallery: np.ndarray) -> np.ndarray:
+        """(probes, gallery); smaller is closer."""
+        return distance(probes, gallery, self.metric)
+
+    def frames_of(self, walk: Walk) -> np.ndarray:
+        """What the network is shown of `walk`: uint8 (T, channels, 64, 64)."""
+        frames = render(walk, rendition_for(self.config, walk.modality))
+        needed = max(MIN_FRAMES, round(MIN_SECONDS * walk.fps))
+        if len(frames) < needed:
+            raise TcfdnetError(
+                f"{walk.name} is too short: a person shows in {len(frames)} of its {len(walk)} frames, and "
+                f"{needed} are needed at {walk.fps:g} frames a second. If that rate is wrong, set it with --fps."
+            )
+        return frames
+
+    def _embed_each(self, items: Sequence[Item], read: Callable[[Item], Rendered]) -> np.ndarray:
+        def work(share: Sequence[Item]) -> np.ndarray:
+            shown = with_progress(share, "Embedding") if len(share) > 100 else share
+            return self._mean_over_clips(map(read, shown), len(share))
+
+        return map_across_processes(work, items) if self.sharded else work(items)
+
+    def _mean_over_clips(self, walks: Iterable[Rendered], count: int) -> np.ndarray:
+        """Clips of many walks share batches, and only one batch for each sensor is held at a time."""
+        sums, clips = np.zeros((count, *self.shape), np.float32), np.zeros(count, np.float32)
+        waiting: dict[Modality, list[tuple[int, np.ndarray]]] = {modality: [] for modality in Modality}
+
+        def run(modality: Modality) -> None:
+            owners, batch = zip(*waiting[modality], strict=True)
+            for owner, embedding in zip(owners, self.engine(np.stack(batch), modality), strict=True):
+                sums[owner] += embedding
+                clips[owner] += 1
+            waiting[modality].clear()
+
+        for owner, (modality, frames, fps) in enumerate(walks):
+            for version in (
+                [frames, mirror(torch.from_numpy(frames)).numpy()] if self.config.mirror else [frames]
+            ):
+                for clip in covering_clips(self.config, len(frames), fps):
+                    waiting[modality].append((owner, version[clip]))
+                    if len(waiting[modality]) == self.engine.clips_per_batch:
+                        run(modality)
+        for modality in Modality:
+            if waiting[modality]:
+                run(modality)
+        # Merged embeddings are directions, so their mean goes back to unit length.
+        scale = np.linalg.norm(sums[:, 0], axis=1).clip(1e-12) if self.config.merge_parts else clips
+        sums /= scale[:, None, None]
+        return sums
+
+
+def load(
+    folder: str | Path | None = None, device: str = "auto", engine: str = "auto", *, sharded: bool = False
+) -> Recognizer:
+    """Load a model folder, or the shipped model.
+
+    With `sharded`, the processes under `torchrun` share each call to `embed`, which all of them must make.
+    """
+    chosen = choose_device(device)
+    bundle = load_bundle(SHIPPED if folder is None else Path(folder))
+    return Recognizer(bundle, make_engine(engine, bundle.network, chosen), sharded)

@@ -1,0 +1,74 @@
+"""The network with the heads that only training needs, and the loss of Eq. 27."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from tcfdnet.config import LossConfig
+from tcfdnet.losses.disentanglement import alignment_loss, hsic_loss, orthogonality_loss
+from tcfdnet.losses.identity import BNNeck, contrastive_loss, cross_entropy_loss, cross_modal_triplet_loss
+from tcfdnet.model.network import Features, TCFDNet
+from tcfdnet.training.distributed import gather
+from tcfdnet.walk import Modality
+
+
+class Objective(nn.Module):
+    traits: Tensor
+
+    def __init__(self, network: TCFDNet, config: LossConfig, traits: Tensor) -> None:
+        """`traits` has a row for each training person: their true build, or nothing if it is unknown."""
+        super().__init__()
+        self.network, self.config = network, config
+        parts, dim = network.config.embedding_shape
+        if config.cross_entropy:
+            self.classifier = BNNeck(parts, dim, len(traits))
+        if config.traits:
+            self.register_buffer(
+                "traits", (traits - traits.mean(0)) / (traits.std(0) + 1e-3), persistent=False
+            )
+            self.tape_measure = nn.Linear(parts * dim, traits.shape[1])
+
+    def forward(self, clips: dict[Modality, Tensor], people: Tensor, walks: Tensor) -> dict[str, Tensor]:
+        """Each term, their weighted sum `loss`, and the embeddings' `spread`, all on the global batch."""
+        features = self.network(clips)
+        with torch.autocast(people.device.type, enabled=False):
+            embeddings = [gather(rows) for rows in features.embeddings.chunk(2)]
+            terms = self._identity_terms(*embeddings, people=people, walks=walks) | self._text_terms(features)
+            loss = torch.stack([getattr(self.config, name) * term for name, term in terms.items()]).sum()
+            directions = F.normalize(torch.stack(embeddings).detach().flatten(2), dim=2)
+            return terms | {"loss": loss, "spread": directions.var(dim=1).sum(dim=1).sqrt().min()}
+
+    def _identity_terms(
+        self, camera: Tensor, lidar: Tensor, people: Tensor, walks: Tensor
+    ) -> dict[str, Tensor]:
+        config, terms = self.config, {}
+        same_person, both = people[0, :, None] == people[1], torch.cat([camera, lidar])
+        if config.triplet:
+            terms["triplet"] = cross_modal_triplet_loss(camera, lidar, same_person, config.margin)
+        if config.cross_entropy:
+            terms["cross_entropy"] = cross_entropy_loss(self.classifier(both), people.flatten())
+        if config.contrastive:
+            same = same_person if config.contrast_between == "people" else walks[0, :, None] == walks[1]
+            terms["contrastive"] = contrastive_loss(camera, lidar, same, config.temperature)
+        if config.traits:
+            scaled = both.flatten(1) * both.shape[2] ** 0.5
+            terms["traits"] = F.mse_loss(self.tape_measure(scaled), self.traits[people.flatten()])
+        return terms
+
+    def _text_terms(self, features: Features) -> dict[str, Tensor]:
+        """Eqs. 24-26 for each modality, then the mean of the two."""
+        if features.specific is None or features.prototypes is None:
+            return {}
+        halves = (rows.chunk(2) for rows in (features.shared, features.specific, features.prototypes))
+        by_modality = []
+        for own_rows in zip(*halves, strict=True):
+            shared, specific, prototypes = (gather(rows).float() for rows in own_rows)
+            by_modality.append(
+                {
+                    "align": alignment_loss(specific, prototypes),
+                    "ortho": orthogonality_loss(shared, specific, self.config.ortho_squared),
+                    "hsic": hsic_loss(shared, specific, self.config.hsic_unit_length),
+                }
+            )
+        camera, lidar = by_modality
+        return {name: (camera[name] + lidar[name]) / 2 for name in camera}

@@ -1,0 +1,71 @@
+"""A run's folder: the record of what is being trained, and the latest good checkpoint."""
+
+import pickle
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import torch
+
+from tcfdnet.config import Recipe, flatten
+from tcfdnet.errors import TcfdnetError
+from tcfdnet.files import atomic_file, read_versioned_json, refuse_newer
+from tcfdnet.model.network import Blueprint
+
+FORMAT_VERSION = 1
+RECORD, CHECKPOINT = "run.json", "checkpoint.pt"
+
+
+class Record(msgspec.Struct, frozen=True):
+    tcfdnet: str
+    torch: str
+    recipe: Recipe  # with the seed
+    blueprint: Blueprint
+    dataset: str  # `Store.identity`
+    training_subjects: list[str]
+    validation_subjects: list[str]
+    started_from: str | None  # the fingerprint of the `--init` model
+    simulated: bool
+    version: int = FORMAT_VERSION
+
+
+def write_record(run: Path, record: Record) -> None:
+    with atomic_file(run / RECORD, overwrite=True) as draft:
+        draft.write_bytes(msgspec.json.encode(record))
+
+
+def read_record(run: Path, recipe: Recipe, dataset: str) -> Record:
+    """The record of a run to resume, which must be the run that `recipe` and `dataset` describe."""
+    record = read_versioned_json(run / RECORD, Record, FORMAT_VERSION)
+    old, new = (flatten(msgspec.to_builtins(settings)) for settings in (record.recipe, recipe))
+    may_change = (
+        "train.steps",
+        "train.checkpoint_every",
+        "train.precision",
+        "train.compile",
+        "train.learning_rate",
+    )
+    if changed := [f"{key}={old[key]}" for key in old if old[key] != new[key] and key not in may_change]:
+        raise TcfdnetError(f"{run} was started with {', '.join(changed)}. Resume it with the same settings.")
+    if record.dataset != dataset:
+        raise TcfdnetError(f"{run} was started on other data. To train its model on new data, use --init.")
+    return record
+
+
+def write_checkpoint(run: Path, state: dict[str, Any]) -> None:
+    with atomic_file(run / CHECKPOINT, overwrite=True) as draft:
+        try:
+            torch.save(state | {"version": FORMAT_VERSION}, draft)
+        except RuntimeError as error:  # how PyTorch reports a full disk
+            raise OSError(error) from error
+
+
+def read_checkpoint(run: Path) -> dict[str, Any]:
+    try:
+        state = torch.load(run / CHECKPOINT, "cpu", weights_only=True)
+        refuse_newer(run / CHECKPOINT, state["version"], FORMAT_VERSION)
+    except (OSError, RuntimeError, EOFError, pickle.UnpicklingError, KeyError, TypeError) as error:
+        raise TcfdnetError(
+            f"{run / CHECKPOINT} is damaged, or is not a checkpoint ({type(error).__name__})."
+        ) from error
+    return state
