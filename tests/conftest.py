@@ -41,3 +41,45 @@ def run_cli(capsys, monkeypatch):
         return stop.value.code or 0, *capsys.readouterr()
 
     return run
+
+
+# A network small enough to train in a test, with every block of the paper.
+TINY = {
+    "model.widths": [4, 8, 8, 16],
+    "model.part_dim": 8,
+    "model.mf_heads": 2,
+    "model.frames": 2,
+    "train.people": 4,
+    "train.walks": 2,
+    "train.validation_people": 2,
+}
+
+
+@pytest.fixture(scope="session")
+def tiny_settings():
+    """Overrides for the recipe `paper-small`."""
+    return TINY
+
+
+@pytest.fixture(scope="session")
+def simulated(tmp_path_factory):
+    """A packed dataset of ten training people and four test people."""
+    from tcfdnet.workflows.simulate import simulate
+
+    folder = tmp_path_factory.mktemp("simulated")
+    simulate(folder, 14, seed=1, test_subjects=4)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def tiny_model_folder(simulated, tmp_path_factory):
+    import tcfdnet
+
+    return tcfdnet.train("paper-small", simulated, tmp_path_factory.mktemp("run"), TINY | {"train.steps": 3}).model
+
+
+@pytest.fixture(scope="session")
+def tiny_model(tiny_model_folder):
+    import tcfdnet
+
+    return tcfdnet.load(tiny_model_folder)

@@ -17,12 +17,13 @@ class ResidualBlock(nn.Module):
     def __init__(self, inputs: int, outputs: int, stride: int) -> None:
         super().__init__()
         self.first, self.second = ConvNorm(inputs, outputs, 3, stride), ConvNorm(outputs, outputs, 3)
-        self.shortcut = (
-            ConvNorm(inputs, outputs, 1, stride) if (inputs, 1) != (outputs, stride) else nn.Identity()
-        )
+        self.shortcut = ConvNorm(inputs, outputs, 1) if (inputs, 1) != (outputs, stride) else nn.Identity()
+        self.stride = stride
 
     def forward(self, maps: Tensor) -> Tensor:
-        return self.second(self.first(maps).relu_()).add_(self.shortcut(maps)).relu_()
+        # The same as a strided 1x1 convolution, whose AVX2 gradient corrupts memory below 8 channels.
+        sampled = maps[:, :, :: self.stride, :: self.stride] if self.stride > 1 else maps
+        return self.second(self.first(maps).relu_()).add_(self.shortcut(sampled)).relu_()
 
 
 class ResNet9(nn.Module):
