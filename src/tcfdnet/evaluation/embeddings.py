@@ -41,5 +41,8 @@ class Embeddings:
     def __len__(self) -> int:
         return len(self.vectors)
 
+    def take(self, rows: np.ndarray) -> "Embeddings":
+        return Embeddings(self.vectors[rows], self.subject[rows], self.condition[rows], self.view[rows])
+
     def name(self, row: int) -> str:
         return f"{self.subject[row]}/{self.condition[row]}/{self.view[row]}"

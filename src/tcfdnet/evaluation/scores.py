@@ -1,8 +1,8 @@
 """Score labelled embeddings under a protocol. Every figure is in percent."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
@@ -18,10 +18,6 @@ CROSS_MODAL = ("camera_to_lidar", "lidar_to_camera")
 DIRECTIONS = (*CROSS_MODAL, "camera_to_camera", "lidar_to_lidar")
 METRICS = ("rank1", "rank5", "rank10", "mAP", "mINP")
 CMC_RANKS = 20
-
-
-class NothingToScore(TcfdnetError):
-    """A direction has no probes, no gallery, or no one in both."""
 
 
 @dataclass(frozen=True)
@@ -70,25 +66,21 @@ def score(
     subject-condition-view; its gallery is every other walk, or only `gallery_keys` where they are given.
     """
     rules = protocol_named(protocol, probe_keys, gallery_keys)
-    check_options(directions, resamples, fpirs)
-    sensors = {"camera": camera, "lidar": lidar}
-    scored, unscored = {}, {}
-    for direction in directions:
-        names = direction.split("_to_")
-        probes, gallery = (sensors[name] for name in names)
-        try:
-            if not (probes and gallery):
-                raise NothingToScore(f"There are no {names[1] if probes else names[0]} walks.")
+    check_options(metric, directions, resamples, fpirs)
+    sensors = {name: walks for name, walks in (("camera", camera), ("lidar", lidar)) if walks}
+    unscored, scored = unscorable(sensors, rules, directions), {}
+    for direction in dict.fromkeys(directions):
+        if direction not in unscored:
+            probes, gallery = (sensors[name] for name in direction.split("_to_"))
             scored[direction] = _score_direction(probes, gallery, rules, metric, resamples, fpirs)
-        except NothingToScore as reason:
-            unscored[direction] = str(reason)
-    if not scored:
-        reasons = " ".join(dict.fromkeys(unscored.values()))
-        raise NothingToScore(f"Nothing can be scored under the {protocol} protocol. {reasons}")
     return Evaluation(protocol, rules, metric, scored, unscored)
 
 
-def check_options(directions: Sequence[str], resamples: int, fpirs: Sequence[float]) -> None:
+def check_options(
+    metric: str | None, directions: Sequence[str], resamples: int, fpirs: Sequence[float]
+) -> None:
+    if metric not in (None, *get_args(Metric)):
+        raise TcfdnetError(f"The metric must be euclidean or cosine, not {metric!r}.")
     if not directions or not set(directions) <= set(DIRECTIONS):
         raise TcfdnetError(f"Directions must be among {', '.join(DIRECTIONS)}, not {list(directions)}.")
     if not 0 <= resamples <= 100_000:
@@ -97,16 +89,33 @@ def check_options(directions: Sequence[str], resamples: int, fpirs: Sequence[flo
         raise TcfdnetError(f"An FPIR is a share between 0 and 1, such as 0.01, not {list(fpirs)}.")
 
 
-def select_walks(probes: Embeddings, gallery: Embeddings, rules: Protocol) -> tuple[dict, np.ndarray]:
-    """Each condition's mask over `probes`, and the gallery's rows. Needs labels only, so it can run early."""
-    conditions, gallery_rows = rules.probes(probes), np.flatnonzero(rules.gallery(gallery))
-    if len(gallery_rows) == 0:
-        raise NothingToScore(f"The gallery is empty: it takes {rules.gallery_rule}, {_found(gallery)}")
-    if not conditions[OVERALL].any():
-        raise NothingToScore(f"There are no probes: they are {rules.probe_rule}, {_found(probes)}")
-    if not np.isin(probes.subject[conditions[OVERALL]], gallery.subject[gallery_rows]).any():
-        raise NothingToScore("No probe's person has a walk in the gallery.")
-    return conditions, gallery_rows
+def unscorable(
+    sensors: Mapping[Any, Embeddings], rules: Protocol, directions: Sequence[str]
+) -> dict[str, str]:
+    """The directions that cannot be scored, and why. Needs only labels, so it can precede embedding."""
+    reasons = {}
+    for direction in directions:
+        names = direction.split("_to_")
+        if absent := [name for name in names if name not in sensors]:
+            reasons[direction] = f"There are no {absent[0]} walks."
+        elif reason := _obstacle(sensors[names[0]], sensors[names[1]], rules):
+            reasons[direction] = reason
+    if set(reasons) == set(directions):
+        raise TcfdnetError(f"Nothing can be scored. {' '.join(dict.fromkeys(reasons.values()))}")
+    return reasons
+
+
+def _obstacle(probes: Embeddings, gallery: Embeddings, rules: Protocol) -> str | None:
+    is_probe, in_gallery = rules.probes(probes)[OVERALL], rules.gallery(gallery)
+    if not in_gallery.any():
+        return f"The gallery is empty: it takes {rules.gallery_rule}, {_found(gallery)}"
+    if not is_probe.any():
+        return f"There are no probes: they are {rules.probe_rule}, {_found(probes)}"
+    if not np.isin(probes.subject[is_probe], gallery.subject[in_gallery]).any():
+        return "No probe's person has a walk in the gallery."
+    if rules.cross_view and len({*probes.view[is_probe], *gallery.view[in_gallery]}) == 1:
+        return "This protocol compares different views, and there is only one. Try --protocol walks."
+    return None
 
 
 def _found(walks: Embeddings) -> str:
@@ -122,7 +131,7 @@ def _score_direction(
     resamples: int,
     fpirs: Sequence[float],
 ) -> DirectionScores:
-    conditions, gallery_rows = select_walks(probes, gallery, rules)
+    conditions, gallery_rows = rules.probes(probes), np.flatnonzero(rules.gallery(gallery))
     rows = np.flatnonzero(np.any(list(conditions.values()), axis=0))
     searches = search(probes, rows, gallery, gallery_rows, rules, metric)
     if rules.cross_view:
@@ -154,10 +163,6 @@ def _score_direction(
             )
             result["ci95"] = dict(zip(METRICS, ends.clip(0, 100).tolist(), strict=True))
         results[name] = result | {"cmc": means[-CMC_RANKS:]}
-    if OVERALL not in results:
-        raise NothingToScore(
-            "Every probe has the gallery's only view, and this protocol compares different views."
-        )
     overall = conditions[OVERALL][rows]
     open_set = open_set_rates(searches, overall, fpirs)
     return DirectionScores(results, open_set, probes, rows, gallery, gallery_rows, searches, overall)

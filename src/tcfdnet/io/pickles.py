@@ -8,6 +8,7 @@ import io
 import pickle
 import pickletools
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,9 @@ import numpy as np
 from tcfdnet.errors import TcfdnetError
 from tcfdnet.limits import MAX_FRAMES, MAX_WALK_BYTES
 from tcfdnet.walk import DEFAULT_FPS, Form, Modality, Walk
+from tcfdnet.walk.checks import refuse_too_many_frames, refuse_too_short
+from tcfdnet.walk.coordinates import Coordinates, xyz_of
+from tcfdnet.walk.masks import grey_levels
 
 MAX_OPCODES = 40 * MAX_FRAMES  # an array takes about 25
 # A walk needs none of these, and hashing a crafted key can exhaust the stack.
@@ -125,64 +129,73 @@ def read_pickled_arrays(path: Path) -> np.ndarray | list[np.ndarray]:
         raise TcfdnetError(f"Cannot read {path}: {error}.") from error
 
 
-def read_pickled_walk(path: Path, fps: float | None = None) -> Walk:
-    """Read silhouettes, depth images or clouds, told apart by shape and type."""
-    path = Path(path)
+def read_pickled_walk(
+    path: Path,
+    fps: float | None = None,
+    *,
+    units: str = "m",
+    up: str = "z",
+    sensor_at: Sequence[float] | None = None,
+) -> Walk:
+    """Read silhouettes, depth images or clouds, told apart by shape and type, and checked like any walk."""
+    form, frames, fps = _read_frames(Path(path), fps)
+    if form is Form.CLOUDS:
+        return Walk.from_points(frames, fps, str(path), units=units, up=up, sensor_at=sensor_at)
+    if form is not Form.DEPTH_IMAGES and "Sils_aligned" not in Path(path).name:
+        return Walk.from_masks(frames, fps, str(path))
+    # RGB crops have the shape of depth images, but not their black background.
+    if np.mean([np.count_nonzero(frame) / frame.size for frame in frames]) > 0.85:
+        raise _not_a_walk(path, frames[0], "images with no black background, such as photographs, of ")
+    refuse_too_short(sum(bool(frame.any()) for frame in frames), len(frames), str(path))
+    return Walk(form, frames, fps, str(path))
+
+
+def read_released_walk(path: Path, fps: float | None = None, **coordinates: Any) -> Walk:
+    """Read a benchmark's file as it is. Its protocol counts every walk, however short or oddly shaped."""
+    form, frames, fps = _read_frames(path, fps)
+    if form is Form.CLOUDS:
+        standardise = Coordinates(**coordinates).standardise
+        frames = [standardise(xyz_of(frame, str(path))) for frame in frames]
+    return Walk(form, frames, fps, str(path))
+
+
+def _read_frames(path: Path, fps: float | None) -> tuple[Form, list[np.ndarray], float]:
     arrays = read_pickled_arrays(path)
     if isinstance(arrays, np.ndarray) and arrays.ndim < 3 and arrays.size:
         raise _not_a_walk(path, arrays)
-    if not 0 < len(arrays) <= MAX_FRAMES:
-        raise TcfdnetError(f"{path} has {len(arrays):,} frames; a walk has 1 to {MAX_FRAMES:,}.")
+    refuse_too_many_frames(len(arrays), str(path))
     form, frames = _recognise(path, list(arrays))
     if fps is None:
         # SUSTech1K's synchronised files keep one camera frame for each scan.
         fps = DEFAULT_FPS[Modality.LIDAR if "-sync-" in path.name else form.modality]
-    return Walk(form, frames, fps, str(path))
+    return form, frames, fps
 
 
 def _recognise(path: Path, frames: list[np.ndarray]) -> tuple[Form, list[np.ndarray]]:
     filled = [frame for frame in frames if frame.size]
     if not filled:
-        raise TcfdnetError(f"{path} is empty: none of its frames holds anything.")
+        raise TcfdnetError(f"{path} is empty: it has no frames.")
     if all(f.ndim == 2 and f.dtype.kind == "f" and 3 <= f.shape[1] <= _MAX_POINT_FIELDS for f in filled):
-        return Form.CLOUDS, [_finite_points(frame) for frame in frames]
-    if all(frame.ndim == 3 and frame.dtype == np.uint8 for frame in filled):
+        return Form.CLOUDS, frames
+    if all(frame.ndim == 3 for frame in filled):
         images = [np.moveaxis(frame, 0, -1) if len(frame) in (1, 3) else frame for frame in filled]
         if all(image.shape[2] in (1, 3) and (image == image[..., :1]).all() for image in images):
             return _silhouettes(path, [image[..., 0] for image in images])
-        if all(image.shape == (*_ALIGNED, 3) for image in images):
-            _refuse_photographs(path, np.stack(images).max(axis=3))
-            return Form.DEPTH_IMAGES, [np.ascontiguousarray(image) for image in images]
+        if all(image.shape == (*_ALIGNED, 3) and image.dtype == np.uint8 for image in images):
+            return Form.DEPTH_IMAGES, images
     if all(frame.ndim == 2 and min(frame.shape) > _MAX_POINT_FIELDS for frame in filled):
         return _silhouettes(path, filled)
     raise _not_a_walk(path, filled[0], f"{len(frames):,} frames like ")
 
 
-def _finite_points(frame: np.ndarray) -> np.ndarray:
-    with np.errstate(over="ignore", invalid="ignore"):
-        points = frame[:, :3].astype(np.float32) if frame.size else np.empty((0, 3), np.float32)
-    return points if np.isfinite(points).all() else points[np.isfinite(points).all(axis=1)]
-
-
 def _silhouettes(path: Path, frames: list[np.ndarray]) -> tuple[Form, list[np.ndarray]]:
-    if not all(frame.min() >= 0 and frame.max() <= 255 for frame in frames):
-        raise _not_a_walk(path, frames[0], "values outside 0 to 255, in frames like ")
-    white = 255 if max(frame.max() for frame in frames) <= 1 else 1
-    masks = [(frame * np.uint8(white)).astype(np.uint8) for frame in frames]
-    _refuse_photographs(path, masks)
+    masks = [grey_levels(frame, str(path)) for frame in frames]
+    if max(mask.max() for mask in masks) == 1:
+        masks = [mask * np.uint8(255) for mask in masks]
     shapes = {mask.shape for mask in masks}
     if shapes == {_ALIGNED_AND_CUT}:
         return Form.SILHOUETTES, [np.pad(mask, ((0, 0), (10, 10))) for mask in masks]
     return Form.SILHOUETTES if shapes == {_ALIGNED} else Form.MASKS, masks
-
-
-def _refuse_photographs(path: Path, brightness: np.ndarray | list[np.ndarray]) -> None:
-    """RGB crops have the shape of depth images, but not their black background."""
-    if np.mean([np.count_nonzero(frame) / frame.size for frame in brightness]) > 0.85:
-        raise TcfdnetError(
-            f"{path} holds images with no black background, such as photographs. "
-            "Use the file of silhouettes, depth images or clouds."
-        )
 
 
 def _not_a_walk(path: Path, example: np.ndarray, found: str = "") -> TcfdnetError:
