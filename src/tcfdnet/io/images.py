@@ -2,6 +2,7 @@
 
 import warnings
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 
@@ -15,7 +16,7 @@ IMAGE_SUFFIXES = {".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp", ".p
 FORMATS = ("PNG", "JPEG", "BMP", "TIFF", "WEBP", "PPM", "GIF")
 
 
-def read_image(path: Path) -> np.ndarray:
+def read_image(path: Path, content: BinaryIO | None = None) -> np.ndarray:
     """(H, W) grey of any depth, or (H, W, 3 or 4) RGB(A), the way up that a viewer shows it."""
     # Pillow, unlike OpenCV, tells the size before it decodes, and notices a JPEG that was cut short.
     from PIL import Image, ImageOps
@@ -23,7 +24,7 @@ def read_image(path: Path) -> np.ndarray:
     with reading(path, "an image"), warnings.catch_warnings():
         warnings.simplefilter("ignore", Image.DecompressionBombWarning)
         try:
-            image = Image.open(path, formats=FORMATS)
+            image = Image.open(content or path, formats=FORMATS)
         except Image.DecompressionBombError as error:
             raise TcfdnetError(
                 f"{path} is larger than the limit of {MAX_IMAGE_PIXELS:,} pixels a frame."

@@ -7,6 +7,10 @@ from pathlib import Path
 from tcfdnet.errors import TcfdnetError
 
 
+class DamagedError(TcfdnetError):
+    """A file is there, but its format's library cannot read it."""
+
+
 @contextmanager
 def reading(path: Path, kind: str) -> Iterator[None]:
     """Turn whatever a format's library raises on a bad file into a refusal that names the file."""
@@ -18,4 +22,4 @@ def reading(path: Path, kind: str) -> Iterator[None]:
         raise TcfdnetError(f"Cannot read {path}: {error.strerror or 'it does not exist'}.") from error
     except Exception as error:
         detail = str(error).strip().partition("\n")[0][:200] or type(error).__name__
-        raise TcfdnetError(f"{path} is damaged, or is not {kind}: {detail}") from error
+        raise DamagedError(f"{path} is damaged, or is not {kind}: {detail}") from error

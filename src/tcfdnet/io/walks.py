@@ -15,6 +15,7 @@ from tcfdnet.io.reading import reading
 from tcfdnet.io.source import Source
 from tcfdnet.walk import Form, Modality, Walk
 from tcfdnet.walk.checks import WholeSceneError, checked_fps, refuse_too_many_frames
+from tcfdnet.walk.coordinates import Coordinates
 
 VERSION = 1
 VIDEO_SUFFIXES = {
@@ -50,13 +51,15 @@ def read_walk(
         return read_pickled_walk(path, fps=fps)
     if is_bag(path):
         raise WholeSceneError(str(path), "it is a ROS bag")
-    source = open_source(path)
+    return walk_from(open_source(path), fps, Coordinates(units, up, sensor_at))
+
+
+def walk_from(source: Source, fps: float | None, coordinates: Coordinates) -> Walk:
+    """The whole of `source` as one walk. A damaged file in it is refused, as it can be named and mended."""
     if source.modality is Modality.CAMERA:
-        walk = Walk.from_masks(source.frames(1), source.rate(fps), source.name)
+        walk = Walk.from_masks(source.read(1), source.rate(fps), source.name)
     else:
-        walk = Walk.from_points(
-            source.frames(1), source.rate(fps), source.name, units=units, up=up, sensor_at=sensor_at
-        )
+        walk = Walk.from_points(source.read(1), source.rate(fps), source.name, **vars(coordinates))
     source.warn_of_damage()
     return walk
 

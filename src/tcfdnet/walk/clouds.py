@@ -29,9 +29,10 @@ def clean_clouds(clouds: Iterable[ArrayLike], coordinates: Coordinates, name: st
         frames.append(coordinates.standardise(xyz_of(cloud, name)))
         size += frames[-1].nbytes
         refuse_too_many_bytes(size, name)
-        # No person is this many points: only a scene is worth refusing before the end.
-        if len(frames) in EARLY_LOOKS and len(frames[-1]) > 20_000:
-            _check_shape(frames[-1:], coordinates, name)
+        if len(frames) in EARLY_LOOKS and all(
+            len(f) > 100 and _extent(f).max() > TALLEST for f in frames[-4:]
+        ):
+            _check_shape(frames[-4:], coordinates, name)
     usable = [frame for frame in frames if len(frame) >= MIN_POINTS]
     sample = spread_sample(usable, 16)
     if sample:
@@ -56,8 +57,8 @@ def _check_shape(sample: list[np.ndarray], coordinates: Coordinates, name: str) 
 
     if slim and not SHORTEST <= longest <= TALLEST:
         units = coordinates.units_that_fit(longest, 0.7, 2.6)
-        # A corridor is as slim as a person measured in feet, but it lies down.
-        if units and (units != "ft" or long_axis == 2):
+        # A street is as slim as a person measured in feet or centimetres, but it lies down.
+        if units and (units in ("m", "mm") or long_axis == 2):
             spelt = {"m": "metres", "cm": "centimetres", "mm": "millimetres", "ft": "feet"}[units]
             raise TcfdnetError(f"{name} seems to be in {spelt}: {measures}. If so, pass --units {units}.")
     if slim and long_axis != 2 and 0.8 < longest <= TALLEST and not _holds_several(sample):
@@ -85,8 +86,9 @@ def _holds_several(sample: list[np.ndarray]) -> bool:
     """Whether a quarter of the scans hold two tall bodies with clear space between them."""
 
     def divided(points: np.ndarray) -> bool:
-        ordered = points[np.argsort(points[:, int(points[:, :2].std(axis=0).argmax())])]
-        gaps = np.diff(ordered[:, :2], axis=0)[:, int(points[:, :2].std(axis=0).argmax())]
+        axis = points[:, :2].std(axis=0).argmax()
+        ordered = points[np.argsort(points[:, axis])]
+        gaps = np.diff(ordered[:, axis])
         margin = len(points) // 10 + 1
         cut = margin + int(gaps[margin - 1 : -margin].argmax())
         return gaps[cut - 1] > 0.4 and min(np.ptp(ordered[:cut, 2]), np.ptp(ordered[cut:, 2])) > 1.0

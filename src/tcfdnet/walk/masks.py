@@ -36,7 +36,9 @@ def clean_masks(masks: Iterable[ArrayLike], fps: float, name: str) -> tuple[list
     drawn = [frame for frame, span in zip(frames, contrast, strict=True) if span > contrast.max() / 2]
     sample = spread_sample(drawn, 3)
     _refuse_photos(sample, name)
-    if sum(map(is_dark_on_light, sample)) > len(sample) / 2:
+    if sum(map(_is_dark_on_light, sample)) > len(sample) / 2:
+        if 1 < ranges.max() < 255 - FAINT:
+            raise WholeSceneError(name, "its ground is grey, like a photo's, where a mask's is black")
         raise TcfdnetError(
             f"{name} seems to show a dark person on a light ground, but masks are white on black. "
             "Invert them, or run: tcfdnet extract MASKS --invert --out DIR"
@@ -95,7 +97,7 @@ def grey_levels(mask: np.ndarray, name: str) -> np.ndarray:
 
 
 def _refuse_photos(sample: list[np.ndarray], name: str) -> None:
-    if sum(map(is_photo, sample)) > len(sample) / 2:
+    if sum(map(_is_photo, sample)) > len(sample) / 2:
         raise WholeSceneError(name, "its frames have many shades, like photos, where masks have two")
 
 
@@ -103,7 +105,7 @@ def _has_two_levels(frame: np.ndarray) -> bool:
     return not np.any((frame > frame.min()) & (frame < frame.max()))
 
 
-def is_photo(frame: np.ndarray) -> bool:
+def _is_photo(frame: np.ndarray) -> bool:
     """Whether middle tones fill areas of `frame`. In a mask they only line the edges."""
     low, high = cv2.minMaxLoc(frame)[:2]
     margin = 0.15 * (high - low)
@@ -116,7 +118,7 @@ def is_photo(frame: np.ndarray) -> bool:
     return bool(middle.mean() > 0.4 or np.count_nonzero(areas) > 0.02 * np.count_nonzero(lit))
 
 
-def is_dark_on_light(frame: np.ndarray) -> bool:
+def _is_dark_on_light(frame: np.ndarray) -> bool:
     border = np.concatenate([frame[0], frame[-1], frame[:, 0], frame[:, -1]])
     return bool(np.mean(border > sum(cv2.minMaxLoc(frame)[:2]) / 2) > 0.65)
 

@@ -1,0 +1,99 @@
+"""What a fixed camera sees when nobody is there, and what differs from it."""
+
+import cv2
+import numpy as np
+
+LEAST_CHANGE = 22  # grey levels
+COARSE = 4  # regions of change are found at this fraction of the size
+SPECK = np.ones((3, 3), np.uint8)
+
+
+def empty_scene(samples: list[np.ndarray]) -> np.ndarray:
+    """The median picture, less the people who stood in it for most of the time."""
+    scene = _median(samples)
+    for sample in [*samples[::3], samples[-1]]:
+        changed = changes(sample, scene)
+        if cv2.countNonZero(changed) < changed.size / 3:
+            for region, mask in regions_of(changed):
+                if _is_ghost(mask, sample[region], scene[region]):
+                    np.copyto(
+                        scene[region],
+                        sample[region],
+                        where=cv2.dilate(mask, SPECK, iterations=3)[..., None] > 0,
+                    )
+    return scene
+
+
+def _median(samples: list[np.ndarray]) -> np.ndarray:
+    """Found bit by bit, which for bytes is quicker than sorting."""
+    median = np.zeros_like(samples[0])
+    for bit in range(7, -1, -1):
+        trial, above = median | np.uint8(1 << bit), np.zeros_like(median)
+        for sample in samples:
+            above += (sample >= trial).view(np.uint8)
+        median |= (above > len(samples) // 2).view(np.uint8) * np.uint8(1 << bit)
+    return median
+
+
+def _is_ghost(mask: np.ndarray, frame: np.ndarray, scene: np.ndarray) -> bool:
+    """Whether a change is outlined in the scene, not in the frame: someone has left, not come."""
+    outline = cv2.morphologyEx(mask, cv2.MORPH_GRADIENT, SPECK)
+    now, before = (
+        sum(cv2.mean(cv2.morphologyEx(x, cv2.MORPH_GRADIENT, SPECK), outline)) for x in (frame, scene)
+    )
+    return before > 1.5 * now
+
+
+def same_exposure(frame: np.ndarray, scene: np.ndarray) -> np.ndarray:
+    """Undo the camera's automatic gain, or a passing cloud."""
+    gain = float(np.median((scene[::23, ::23] + 1.0) / (frame[::23, ::23] + 1.0)))
+    return frame if abs(gain - 1) < 0.02 else cv2.convertScaleAbs(frame, alpha=gain)
+
+
+def changes(frame: np.ndarray, scene: np.ndarray) -> np.ndarray:
+    """255 where some colour differs by more than the picture's noise."""
+    difference = cv2.absdiff(frame, scene)
+    limit = float(np.clip(6 * np.median(difference[::23, ::23]), LEAST_CHANGE, 2 * LEAST_CHANGE))
+    unchanged = cv2.inRange(difference, (0, 0, 0), (limit, limit, limit))  # type: ignore[call-overload]
+    return cv2.medianBlur(cv2.bitwise_not(unchanged), 3)
+
+
+def regions_of(changed: np.ndarray) -> list[tuple[tuple[slice, slice], np.ndarray]]:
+    """Each cluster of change: where it is, with a margin, and its own mask there."""
+    coarse = cv2.dilate(changed[::COARSE, ::COARSE], np.ones((7, 3), np.uint8))
+    count, labels, stats, _ = cv2.connectedComponentsWithStats(coarse)
+    regions = []
+    for label in range(1, count):
+        left, top, width, height, area = stats[label]
+        if area >= 45:
+            region = np.s_[top * COARSE : (top + height) * COARSE, left * COARSE : (left + width) * COARSE]
+            own = (labels[top : top + height, left : left + width] == label).view(np.uint8)
+            own = cv2.resize(own, None, fx=COARSE, fy=COARSE, interpolation=cv2.INTER_NEAREST)
+            part = changed[region]
+            regions.append((region, part * own[: part.shape[0], : part.shape[1]]))
+    return regions
+
+
+def without_shadow(mask: np.ndarray, frame: np.ndarray, scene: np.ndarray) -> np.ndarray:
+    """Remove what is only the scene made darker, unless it stands where a garment must be."""
+    # Each colour as a percentage of the scene's. A shadow lowers all three alike.
+    red, green, blue = cv2.split(cv2.divide(frame, scene, scale=100))
+    least, most = cv2.min(cv2.min(red, green), blue), cv2.max(cv2.max(red, green), blue)
+    solid = cv2.medianBlur(mask * ((least < 45) | (most >= 100) | (most - least > 13)), 3)
+    left, top, width, height = cv2.boundingRect(cv2.morphologyEx(solid, cv2.MORPH_OPEN, SPECK))
+    if height == 0:
+        return solid
+    # Grey clothes on a paler ground pass for shadow. They show as rows of the body with little else in them.
+    squat = cv2.countNonZero(solid) > 0.3 * height**2
+    margin = height // 3 if squat else height // 10
+    body = np.s_[top : None if squat else top + height, max(left - margin, 0) : left + width + margin]
+    across = np.count_nonzero(solid[body], axis=1)
+    garment = mask[body] * ((most[body] < 85) | (solid[body] > 0))
+    hollow = (across < 0.4 * np.count_nonzero(garment, axis=1)) & (across < 0.08 * height)
+    # A real shadow meets the feet in a thin band, where a garment is tall.
+    hollow = (
+        cv2.morphologyEx(hollow.view(np.uint8), cv2.MORPH_OPEN, np.ones((height // 12 * 2 + 1, 1))).ravel()
+        > 0
+    )
+    solid[body][hollow] = garment[hollow]
+    return solid

@@ -1,0 +1,38 @@
+"""What a camera or a LiDAR reports to the tracker."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+import numpy as np
+
+
+class Flaw(StrEnum):
+    """Why a frame is left out of a walk."""
+
+    CUT_OFF = "cut off"
+    OVERLAPPED = "overlapped"
+    STILL = "standing still"
+    TOO_SMALL = "too small"
+    MISSHAPEN = "misshapen"
+
+
+@dataclass(eq=False)
+class Detection:
+    """One moving thing in one frame. Places are pixels for a camera, and metres on the ground for a LiDAR."""
+
+    data: np.ndarray  # its mask or points, as a walk holds them
+    centre: np.ndarray  # (2,)
+    box: np.ndarray  # (2, 2): the least corner, then the greatest
+    stature: float  # of a person at this place, which makes distances comparable between sensors
+    height: float  # of the part in view
+    bulk: float  # its area as seen, for its height
+    look: np.ndarray  # what tells people apart; the same person's stays within about 1
+    flaw: Flaw | None = None
+    pose: np.ndarray | None = (
+        None  # a thumbnail of the legs, where the sensor may move and place tells little
+    )
+    frame: int = 0
+
+    def covers(self, place: np.ndarray, margin: float) -> bool:
+        reach = margin * self.stature
+        return bool(np.all((place > self.box[0] - reach) & (place < self.box[1] + reach)))

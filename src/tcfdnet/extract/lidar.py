@@ -1,0 +1,127 @@
+"""People in the scans of a fixed LiDAR."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial import KDTree
+
+from tcfdnet.extract.detection import Detection, Flaw
+from tcfdnet.extract.ground import THICKNESS, find_ground
+from tcfdnet.extract.lookahead import detect_against_scene
+from tcfdnet.io.source import Source
+from tcfdnet.walk.clouds import TALLEST
+from tcfdnet.walk.coordinates import Coordinates, xyz_of
+
+# In metres.
+VOXEL = np.array([0.1, 0.1, 0.08], np.float32)
+REACH = 200
+GAP = 0.3  # between two people; upright gaps count for less, as beams are far apart
+STATURE = 1.7
+STATURE_TOLERANCE = 0.3
+MIN_POINTS = 12
+
+_CELLS = 8192  # along each axis, enough for REACH
+_BESIDE = np.array([x * _CELLS**2 + y * _CELLS for x in (-1, 0, 1) for y in (-1, 0, 1)])
+
+
+class StaticScene:
+    """The ground, and the voxels that are filled in most scans. People pass through theirs too quickly."""
+
+    def __init__(self, samples: list[np.ndarray], name: str) -> None:
+        self.ground = find_ground(samples, name)
+        self.levelling = self.ground.levelling() if self.ground else np.eye(3, dtype=np.float32)
+        filled = [_distinct(_voxels(self._off_ground(scan))) for scan in samples]
+        # Range noise and the beams' jitter spill into the voxels alongside.
+        solid = _widened(_common(filled, 0.5))
+        # Far or glancing surfaces are hit more sparsely than the voxels, but always somewhere close.
+        sparse = _common([_widened(voxels[~_among(voxels, solid)]) for voxels in filled], 0.8)
+        self.static = _distinct(np.concatenate([solid, _widened(sparse)]))
+
+    def _off_ground(self, scan: np.ndarray) -> np.ndarray:
+        if self.ground:
+            heights = self.ground.heights(scan)
+            scan = scan.compress((np.abs(heights) > THICKNESS) & (heights < 3 * TALLEST), axis=0)
+        return scan @ self.levelling
+
+    def moving(self, scan: np.ndarray) -> np.ndarray:
+        """The levelled points that belong to nothing static."""
+        points = self._off_ground(scan)
+        return points[~_among(_voxels(points), self.static)]
+
+
+def _distinct(voxels: np.ndarray) -> np.ndarray:
+    """As `np.unique`, which hashes integers at several times the cost of this sort."""
+    voxels = np.sort(voxels, axis=None)
+    return voxels[np.diff(voxels, prepend=-1) != 0]
+
+
+def _widened(voxels: np.ndarray) -> np.ndarray:
+    return _distinct(voxels[:, None] + _BESIDE)
+
+
+def _common(scans: list[np.ndarray], share: float) -> np.ndarray:
+    voxels, counts = np.unique(np.concatenate(scans), return_counts=True)
+    return voxels[counts > share * len(scans)]
+
+
+def _among(voxels: np.ndarray, ordered: np.ndarray) -> np.ndarray:
+    if len(ordered) == 0:
+        return np.zeros(len(voxels), bool)
+    return ordered.take(np.searchsorted(ordered, voxels), mode="clip") == voxels
+
+
+def _voxels(points: np.ndarray) -> np.ndarray:
+    x, y, z = (
+        (points[:, axis].clip(-REACH, REACH) / VOXEL[axis] + _CELLS / 2).astype(np.int64) for axis in range(3)
+    )
+    return (x * _CELLS + y) * _CELLS + z
+
+
+def detect_in_scans(source: Source, fps: float, coordinates: Coordinates) -> Iterator[list[Detection]]:
+    def prepare(scan: np.ndarray) -> np.ndarray:
+        return coordinates.standardise(xyz_of(scan, source.name))
+
+    moved = "walls and buildings move between scans, so the LiDAR seems to move. It must stand still."
+    return detect_against_scene(source, fps, prepare, partial(StaticScene, name=source.name), _detect, moved)
+
+
+def _detect(scan: np.ndarray, scene: StaticScene) -> list[Detection] | None:
+    detections = [_describe(cluster) for cluster in _clusters(scene.moving(scan))]
+    structures = sum(len(found.data) for found in detections if np.ptp(found.box, axis=0).max() > 4)
+    return None if structures > 0.15 * len(scan) else detections
+
+
+def _clusters(points: np.ndarray) -> list[np.ndarray]:
+    if len(points) < MIN_POINTS:
+        return []
+    _, firsts, voxel_of = np.unique(
+        _voxels(points * np.float32([1, 1, 0.3])), return_index=True, return_inverse=True
+    )
+    pairs = KDTree(points[firsts] * [1, 1, 0.3]).query_pairs(GAP, output_type="ndarray")
+    links = coo_array((np.ones(len(pairs), bool), tuple(pairs.T)), shape=(len(firsts), len(firsts)))
+    labels = connected_components(links, directed=False)[1][voxel_of]
+    clusters = (points[labels == label] for label in np.flatnonzero(np.bincount(labels) >= MIN_POINTS))
+    return [cluster for cluster in clusters if np.ptp(cluster[:, 2]) > 0.4]
+
+
+def _describe(points: np.ndarray) -> Detection:
+    low, high, centre = points.min(axis=0), points.max(axis=0), points[:, :2].mean(axis=0)
+    height = float(high[2] - low[2])
+    flaw = None
+    if height > TALLEST or np.hypot(*(high - low)[:2]) > 1.8:
+        flaw = Flaw.MISSHAPEN
+    elif height < 0.7:
+        flaw = Flaw.CUT_OFF
+    return Detection(
+        data=points,
+        centre=centre.astype(float),
+        box=np.array([low[:2], high[:2]]),
+        stature=STATURE,
+        height=height,
+        bulk=len(points) * float(centre @ centre) / height**2,
+        look=np.array([high[2] / STATURE_TOLERANCE]),
+        flaw=flaw,
+    )

@@ -1,0 +1,75 @@
+"""Which of a track's frames show one whole person walking."""
+
+import numpy as np
+
+from tcfdnet.extract.detection import Detection, Flaw
+
+NEARBY_S = 0.5
+SLOWEST = 0.13  # statures a second, about 0.2 m/s
+LEAST_GROWTH = 0.04  # a second, as of someone who walks toward a camera 30 m off
+LEAST_LEG_CHANGE = 0.035
+
+
+def flaws_of(detections: list[Detection], fps: float) -> list[Flaw | None]:
+    flaws = [detection.flaw for detection in detections]
+    whole = [index for index, flaw in enumerate(flaws) if flaw is None]
+    for index, flaw in zip(whole, _outliers([detections[i] for i in whole], fps), strict=True):
+        flaws[index] = flaw
+    whole = [index for index, flaw in enumerate(flaws) if flaw is None]
+    for index, moving in zip(whole, _moving([detections[i] for i in whole], fps), strict=True):
+        flaws[index] = None if moving else Flaw.STILL
+    return flaws
+
+
+def _median(rows: np.ndarray) -> np.ndarray:
+    """Of each column. On a few rows, `np.median` spends most of its time on its own checks."""
+    ordered = np.sort(rows, axis=0)
+    return (ordered[len(rows) // 2] + ordered[(len(rows) - 1) // 2]) / 2
+
+
+def _windows(detections: list[Detection], frames_each_way: float) -> list[slice]:
+    frames = np.array([detection.frame for detection in detections])
+    starts = np.searchsorted(frames, frames - frames_each_way)
+    return list(map(slice, starts, np.searchsorted(frames, frames + frames_each_way, side="right")))
+
+
+def _outliers(detections: list[Detection], fps: float) -> list[Flaw | None]:
+    """A sudden loss of height or bulk is something in front; a sudden gain is something joined on."""
+    sizes = np.array([[detection.height, detection.bulk] for detection in detections])
+    flaws: list[Flaw | None] = []
+    for size, nearby in zip(sizes, _windows(detections, 2 * NEARBY_S * fps), strict=True):
+        usual = _median(sizes[nearby])
+        height, bulk = size / usual
+        # A sparse LiDAR's heights jump by a beam at a time, so the tolerance follows their usual spread.
+        tolerance = min(max(5 * float(_median(np.abs(sizes[nearby, 0] / usual[0] - 1))), 0.1), 0.2)
+        flaws.append(None if abs(height - 1) < tolerance and 0.65 < bulk < 1.45 else Flaw.OVERLAPPED)
+    return flaws
+
+
+def _moving(detections: list[Detection], fps: float) -> list[bool]:
+    windows = _windows(detections, max(NEARBY_S * fps, 1))
+    if detections and detections[0].pose is not None:
+        poses = np.array([detection.pose for detection in detections])
+        return [np.abs(poses[w] - poses[w].mean(axis=0)).mean() > LEAST_LEG_CHANGE for w in windows]
+    places = np.array([[*seen.centre, seen.frame / fps] for seen in detections])
+    sizes = np.array([[np.log(seen.stature), seen.frame / fps] for seen in detections])
+    return [
+        _shifts(places[window], seen.stature) or _grows(sizes[wider])
+        for seen, window, wider in zip(
+            detections, windows, _windows(detections, 2.5 * NEARBY_S * fps), strict=True
+        )
+    ]
+
+
+def _shifts(places: np.ndarray, stature: float) -> bool:
+    half = max(len(places) // 2, 1)
+    x, y, seconds = _median(places[-half:]) - _median(places[:half])
+    return bool(np.hypot(x, y) > SLOWEST * stature * seconds)
+
+
+def _grows(sizes: np.ndarray) -> bool:
+    """Walking toward a camera shows only as a change of size: a steady one, unlike a ragged mask's."""
+    if len(sizes) < 3:
+        return False
+    growth, seconds = np.diff([_median(third) for third in np.array_split(sizes, 3)], axis=0).T
+    return bool(np.all(growth > LEAST_GROWTH * seconds) or np.all(growth < -LEAST_GROWTH * seconds))

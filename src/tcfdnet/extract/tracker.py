@@ -1,0 +1,182 @@
+"""One tracker for both sensors. In doubt it starts a new track: a split walk does less harm than a mixed one.
+
+Distances are in statures and times in seconds, so that nothing depends on the sensor or its frame rate.
+"""
+
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator
+from statistics import median
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from tcfdnet.extract.detection import Detection, Flaw
+from tcfdnet.extract.selection import flaws_of
+
+MEMORY_S = 0.8  # of the past, from which a track's course is fitted
+PATIENCE_S = 1.5  # out of sight
+MERGED_PATIENCE_S = 4.0  # in sight, but merged with someone else
+TOP_SPEED = 1.4  # statures a second: a jog
+CLEAR_MARGIN = 0.25  # by which a track that was out of sight must beat its rivals
+LONGEST_WALK_S = 60
+NEVER = 1e6
+
+
+class Track:
+    """One person's detections. Only the frames worth keeping are held for long."""
+
+    def __init__(self, first: Detection, fps: float) -> None:
+        self.fps = fps
+        self.kept: list[Detection] = []
+        self.left_out: Counter[Flaw] = Counter()
+        self.recent: deque[Detection] = deque(maxlen=max(3, round(MEMORY_S * fps)))
+        self.accounted_for = first.frame
+        self._unjudged: list[Detection] = []
+        self._look = first.look
+        self._whole_frames = 0
+        self.add(first)
+
+    @property
+    def last(self) -> Detection:
+        return self.recent[-1]
+
+    @property
+    def established(self) -> bool:
+        return len(self.recent) >= max(2, 0.2 * self.fps)
+
+    def add(self, detection: Detection) -> None:
+        self.recent.append(detection)
+        self._unjudged.append(detection)
+        self.accounted_for = detection.frame
+        if detection.flaw is None:
+            self._whole_frames += 1
+            self._look = self._look + (detection.look - self._look) / min(self._whole_frames, self.fps + 1)
+        elif not self._whole_frames:
+            self._look = detection.look
+        frames = np.array([seen.frame for seen in self.recent], float)
+        centres = np.array([seen.centre for seen in self.recent])
+        self._when, self._where = frames.mean(), centres.mean(axis=0)
+        frames -= self._when
+        self._velocity = frames @ centres / max(frames @ frames, 0.5)
+        self.stature = median(seen.stature for seen in self.recent)
+        if len(self._unjudged) > 20 * self.fps:
+            self.judge()
+
+    def expected_at(self, frame: int) -> np.ndarray:
+        return self._where + self._velocity * (frame - self._when)
+
+    def cost(self, detection: Detection) -> float:
+        """How unlike this track `detection` is, or NEVER."""
+        absence = (detection.frame - self.last.frame) / self.fps
+        stature = max(self.stature, detection.stature)
+        reach = 0.25 + (0.4 if self.established else TOP_SPEED) * min(absence, PATIENCE_S)
+        distance = np.hypot(*(detection.centre - self.expected_at(detection.frame))) / stature / reach
+        unlike = float(np.linalg.norm(detection.look - self._look))
+        growth = abs(np.log(detection.stature / self.stature))
+        returning = detection.frame - self.last.frame > 1
+        # Part of a person looks unlike the whole, so an unbroken track may go on through a change of look.
+        if distance > 1 or (returning and (unlike > 1 or growth > 0.3)):
+            return NEVER
+        return distance + min(unlike, 1.5) + min(growth, 0.5)
+
+    def judge(self) -> None:
+        for detection, flaw in zip(self._unjudged, flaws_of(self._unjudged, self.fps), strict=True):
+            if flaw:
+                self.left_out[flaw] += 1
+            elif len(self.kept) < LONGEST_WALK_S * self.fps:
+                self.kept.append(detection)
+        self._unjudged = []
+
+    def disown(self) -> None:
+        """Leave out what is unjudged, which turned out to be two people."""
+        for detection in self._unjudged:
+            detection.flaw = Flaw.OVERLAPPED
+
+
+def follow(detections: Iterable[list[Detection]], fps: float) -> Iterator[Track]:
+    """Link each frame's detections into tracks, and yield each track as it ends."""
+    tracks: list[Track] = []
+    for frame, seen in enumerate(detections):
+        for detection in seen:
+            detection.frame = frame
+        tracks, ended = _step(tracks, seen, frame, fps)
+        for track in ended:
+            track.judge()
+            yield track
+    for track in tracks:
+        track.judge()
+        yield track
+
+
+def _step(
+    tracks: list[Track], seen: list[Detection], frame: int, fps: float
+) -> tuple[list[Track], list[Track]]:
+    costs = np.array([[track.cost(detection) for detection in seen] for track in tracks])
+    costs = costs.reshape(len(tracks), len(seen))
+    # A speck of a track must not take a detection from a person's.
+    costs += np.array([0 if track.established else 1.0 for track in tracks])[:, None]
+    pairs = {int(t): int(d) for t, d in zip(*linear_sum_assignment(costs.clip(max=5)), strict=True)}
+    pairs = {t: d for t, d in pairs.items() if costs[t, d] < NEVER}
+
+    taken: set[int] = set()
+    for d, detection in enumerate(seen):
+        inside = [t for t, track in enumerate(tracks) if _is_in(track, detection, pairs.get(t), d)]
+        if len(inside) > 1:
+            taken.add(d)
+            for t in inside:
+                tracks[t].accounted_for = frame
+                tracks[t].left_out[Flaw.OVERLAPPED] += 1
+    pairs = {t: d for t, d in pairs.items() if d not in taken}
+    doubtful = {t for t in pairs if frame - tracks[t].last.frame > 1 and not _is_clear(costs, pairs, t)}
+    pairs = {t: d for t, d in pairs.items() if t not in doubtful}
+    newcomers = [detection for d, detection in enumerate(seen) if d not in taken | set(pairs.values())]
+
+    closed = set(doubtful)
+    for t, d in pairs.items():
+        if any(_splits(tracks[t], seen[d], newcomer) for newcomer in newcomers):
+            tracks[t].disown()
+            closed.add(t)
+            newcomers.append(seen[d])
+        else:
+            tracks[t].add(seen[d])
+    for t, track in enumerate(tracks):
+        patience = PATIENCE_S if track.established else 0.2
+        if frame - track.accounted_for > patience * fps or frame - track.last.frame > MERGED_PATIENCE_S * fps:
+            closed.add(t)
+    going = [track for t, track in enumerate(tracks) if t not in closed]
+    return going + [Track(detection, fps) for detection in newcomers], [tracks[t] for t in sorted(closed)]
+
+
+def _is_in(track: Track, detection: Detection, own: int | None, index: int) -> bool:
+    """Whether `track`'s person is in this detection, number `index`, rather than in one of their own."""
+    if not track.established or own not in (None, index):
+        return False
+    if own == index:
+        return True
+    sizeable = track.stature > 0.4 * detection.stature and any(seen.flaw is None for seen in track.recent)
+    return sizeable and detection.covers(track.expected_at(detection.frame), 0.08)
+
+
+def _is_clear(costs: np.ndarray, pairs: dict[int, int], track: int) -> bool:
+    """Whether giving this track's detection to any other track would be clearly worse."""
+    detection, cost = pairs[track], costs[track, pairs[track]]
+    for rival in set(range(len(costs))) - {track}:
+        if rival in pairs:
+            worse_by = (
+                costs[rival, detection] + costs[track, pairs[rival]] - cost - costs[rival, pairs[rival]]
+            )
+        else:
+            worse_by = costs[rival, detection] - cost
+        if worse_by < CLEAR_MARGIN:
+            return False
+    return True
+
+
+def _splits(track: Track, heir: Detection, newcomer: Detection) -> bool:
+    """Whether two whole people now stand where `track` had one."""
+    whole = heir.flaw is None and newcomer.flaw is None
+    alike = min(heir.height, newcomer.height) > 0.6 * track.last.height
+    one, other, both = (seen.bulk * seen.height**2 for seen in (heir, newcomer, track.last))
+    # Two people show more of themselves as they part; one behind a pole shows less.
+    parted = one < 0.85 * both and one + other > both
+    return whole and alike and parted and track.last.covers(newcomer.centre, 0.08)
