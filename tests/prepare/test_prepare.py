@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 from prepare import released
 from prepare.released import rendered, simulated
 
-from tcfdnet import TcfdnetError, prepare
+from tcfdnet import TcfdnetError, evaluate, prepare
 from tcfdnet.data.layouts.sustech1k import synchronise
 from tcfdnet.data.packing import Shard
-from tcfdnet.data.store import Store, is_store
+from tcfdnet.data.store import Store
 from tcfdnet.preprocess import Rendition
 
 TWO = released.PEOPLE[:2]
@@ -168,7 +168,8 @@ def test_an_interrupted_run_is_no_dataset_and_resumes_to_the_same_one(source, ou
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):  # noqa: PT012
         patch.setattr(Shard, "pack", stop_at_the_second)
         prepare(source, out)
-    assert not is_store(out)
+    with pytest.raises(TcfdnetError, match="only partly packed"):
+        evaluate(out)
     assert prepare(source, out).resumed_walks == 4
     prepare(source, tmp_path / "straight")
     assert Store(out).identity == Store(tmp_path / "straight").identity
@@ -182,7 +183,9 @@ def test_packing_again_never_loses_what_is_there(source, out, tmp_path):
     prepare(source, out, split=split)
     with pytest.raises(TcfdnetError, match="another split"):
         prepare(source, out)
-    shutil.rmtree(source / "0001")
+    shutil.rmtree(source / "0001/00-nm")
+    for path in list((source / "0001").rglob("*.npz")):
+        path.unlink()
     with pytest.raises(TcfdnetError, match="4 walks that are no longer"):
         prepare(source, out, split=split)
     assert len(Store(out).select("train")) == 8

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
+from typing import Any
 
 import msgspec
 from joblib import Parallel, cpu_count, delayed
@@ -13,6 +14,7 @@ from tcfdnet.data.layouts import Dataset, Layout, Place, Reading
 from tcfdnet.data.store import Packable, Recorded, has_shard, preprocess_recorded, write_shard
 from tcfdnet.errors import TcfdnetError
 from tcfdnet.files import atomic_file
+from tcfdnet.preprocess import Rendition
 from tcfdnet.progress import with_progress
 from tcfdnet.walk import Form, Modality
 
@@ -71,7 +73,9 @@ class Shard:
 
     def _read(self, place: Place, problems: list[str], seen: list[Modality]) -> Packable | None:
         """One walk, by whichever sensors are sound: a bad file of one does not lose the other."""
-        folder, walks, frames, absent = self.root.joinpath(*place), {}, {}, []
+        folder, absent = self.root.joinpath(*place), []
+        walks: dict[str, Any] = {}
+        frames: dict[Rendition, Any] = {}
         for modality in Modality:
             try:
                 if not (files := self.layout.files(folder, modality)):
@@ -87,7 +91,7 @@ class Shard:
                 seen.append(modality)
         if len(absent) == len(Modality) or (absent and self.layout.paired):
             problems.append(_naming(folder, f"{folder} has no {' or '.join(absent)} walk."))
-        return Packable(Recorded(*place, **walks), frames) if frames else None  # type: ignore[arg-type]
+        return Packable(Recorded(*place, **walks), frames) if frames else None
 
     def _digest(self) -> str:
         digest = hashlib.sha256()

@@ -27,36 +27,36 @@ BENCHMARKS = {
     "freegait": Benchmark("FreeGait", 500, 695, 6_921),
 }
 
-_ = None
+NA = None
 # Tables 1 and 2: rank-1 for each condition and Overall, then Overall's rank-5.
 _SUSTECH1K = {
     "camera_to_lidar": {
-        "CAJ": (16.4, _, 7.5, _, 7.4, _, _, 2.4, 11.3, 30.1),
-        "SAAI": (22.4, _, 14.3, _, 14.0, _, _, 5.3, 23.1, 49.5),
-        "LidarGait": (18.2, _, 3.4, _, 3.4, _, _, 4.7, 9.6, 28.1),
-        "CL-Gait": (_, _, _, _, _, _, _, _, 55.1, 77.3),
-        "CrossGait": (63.2, _, 30.6, _, 38.5, _, _, 11.8, 53.6, 77.0),
+        "CAJ": (16.4, NA, 7.5, NA, 7.4, NA, NA, 2.4, 11.3, 30.1),
+        "SAAI": (22.4, NA, 14.3, NA, 14.0, NA, NA, 5.3, 23.1, 49.5),
+        "LidarGait": (18.2, NA, 3.4, NA, 3.4, NA, NA, 4.7, 9.6, 28.1),
+        "CL-Gait": (NA, NA, NA, NA, NA, NA, NA, NA, 55.1, 77.3),
+        "CrossGait": (63.2, NA, 30.6, NA, 38.5, NA, NA, 11.8, 53.6, 77.0),
         "IDKL": (60.3, 49.8, 29.2, 48.5, 36.9, 50.7, 64.2, 9.4, 52.2, 75.2),
         "TVI-LFM": (61.0, 50.3, 30.1, 50.2, 37.5, 51.0, 66.5, 10.0, 53.0, 76.1),
         "TSKD": (52.1, 43.6, 27.9, 48.0, 32.7, 41.1, 55.6, 6.3, 42.6, 65.8),
         "SCR": (61.3, 52.9, 29.6, 53.0, 39.1, 53.7, 69.4, 10.3, 54.9, 78.1),
         "TCFDNet": (67.6, 60.8, 36.1, 55.4, 39.1, 52.8, 71.2, 11.2, 55.9, 78.1),
-        "UniCrossGait": (_, _, _, _, _, _, _, _, 56.7, _),
-        "DiffCrossGait": (_, _, _, _, _, _, _, _, 58.7, _),
+        "UniCrossGait": (NA, NA, NA, NA, NA, NA, NA, NA, 56.7, NA),
+        "DiffCrossGait": (NA, NA, NA, NA, NA, NA, NA, NA, 58.7, NA),
     },
     "lidar_to_camera": {
-        "CAJ": (15.3, _, 6.4, _, 13.0, _, _, 2.3, 12.3, 32.3),
-        "SAAI": (26.5, _, 21.9, _, 23.2, _, _, 3.2, 26.1, 54.1),
-        "LidarGait": (23.2, _, 14.2, _, 24.7, _, _, 2.4, 18.3, 39.6),
-        "CL-Gait": (_, _, _, _, _, _, _, _, 53.3, 75.6),
-        "CrossGait": (62.2, _, 35.4, _, 57.8, _, _, 10.3, 56.4, 79.8),
+        "CAJ": (15.3, NA, 6.4, NA, 13.0, NA, NA, 2.3, 12.3, 32.3),
+        "SAAI": (26.5, NA, 21.9, NA, 23.2, NA, NA, 3.2, 26.1, 54.1),
+        "LidarGait": (23.2, NA, 14.2, NA, 24.7, NA, NA, 2.4, 18.3, 39.6),
+        "CL-Gait": (NA, NA, NA, NA, NA, NA, NA, NA, 53.3, 75.6),
+        "CrossGait": (62.2, NA, 35.4, NA, 57.8, NA, NA, 10.3, 56.4, 79.8),
         "IDKL": (59.6, 52.3, 31.0, 49.5, 55.2, 56.1, 65.3, 7.9, 54.8, 77.1),
         "TVI-LFM": (60.4, 53.0, 32.7, 51.6, 56.4, 55.8, 69.2, 9.1, 55.7, 78.5),
         "TSKD": (50.1, 41.3, 27.7, 42.8, 45.9, 46.2, 52.5, 7.8, 47.2, 68.1),
         "SCR": (61.6, 54.1, 35.8, 52.0, 58.1, 55.9, 72.6, 10.2, 57.7, 79.5),
         "TCFDNet": (70.9, 64.8, 36.7, 59.1, 63.3, 64.3, 78.7, 11.1, 61.7, 82.5),
-        "UniCrossGait": (_, _, _, _, _, _, _, _, 59.7, _),
-        "DiffCrossGait": (_, _, _, _, _, _, _, _, 63.8, _),
+        "UniCrossGait": (NA, NA, NA, NA, NA, NA, NA, NA, 59.7, NA),
+        "DiffCrossGait": (NA, NA, NA, NA, NA, NA, NA, NA, 63.8, NA),
     },
 }
 # Table 3: rank-1 and rank-5. DiffCrossGait's 61.5 is left out, since its direction is not stated.
@@ -69,7 +69,7 @@ _FREEGAIT = {
         "TSKD": (25.1, 57.9),
         "SCR": (40.1, 72.0),
         "TCFDNet": (52.1, 85.3),
-        "UniCrossGait": (49.2, _),
+        "UniCrossGait": (49.2, NA),
     },
     "lidar_to_camera": {
         "HMRNet": (25.1, 57.0),
@@ -79,7 +79,7 @@ _FREEGAIT = {
         "TSKD": (26.7, 60.8),
         "SCR": (43.3, 75.9),
         "TCFDNet": (57.9, 87.2),
-        "UniCrossGait": (56.6, _),
+        "UniCrossGait": (56.6, NA),
     },
 }
 _SOURCES = {"UniCrossGait": UNICROSSGAIT, "DiffCrossGait": SECOND_HAND}

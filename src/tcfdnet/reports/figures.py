@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from tcfdnet.evaluation import OVERALL, DirectionScores, Evaluation
+from tcfdnet.evaluation import OVERALL, DirectionScores, Embeddings, Evaluation
 from tcfdnet.evaluation.search import MAX_VIEWS
 from tcfdnet.reports.tables import direction_title
 from tcfdnet.scoring.distance import distance
@@ -152,7 +152,7 @@ def _views(axes: Axes, matrix: np.ndarray, probe_views: list[str], gallery_views
 def _tsne(evaluation: Evaluation) -> Figure | None:
     from sklearn.manifold import TSNE
 
-    sensors = {}
+    sensors: dict[str, Embeddings] = {}
     for direction, scores in evaluation.directions.items():
         sensors |= dict(zip(direction.split("_to_"), (scores.probes, scores.gallery), strict=True))
     rng = np.random.default_rng(0)
@@ -177,7 +177,8 @@ def _tsne(evaluation: Evaluation) -> Figure | None:
     for sensor in sensors:
         marker, chosen = "o" if sensor == "camera" else "^", names == sensor
         shades = matplotlib.colormaps["tab20"](colours[chosen])
-        axes.scatter(*points[chosen].T, s=28, c=shades, marker=marker, edgecolors="#333", linewidths=0.3)
+        x, y = points[chosen].T
+        axes.scatter(x, y, s=28, c=shades, marker=marker, edgecolors="#333", linewidths=0.3)
         axes.scatter([], [], c="grey", marker=marker, label=direction_title(sensor))
     figure.legend(loc="outside lower center", ncols=2)
     return figure

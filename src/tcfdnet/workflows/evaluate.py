@@ -63,7 +63,7 @@ def evaluate(
     outputs = _Outputs(*(None if path is None else Path(path) for path in (csv, latex, report, figures)))
     lists = None if split is None else read_split(Path(split))
 
-    with open_trials(Path(data), layout, lists, lambda: _loaded(model, device, engine)) as trials:
+    with open_trials(Path(data), layout, protocol, lists, lambda: _loaded(model, device, engine)) as trials:
         protocol = protocol or trials.protocol
         metric = metric or (trials.model.metric if trials.model else "euclidean")
         if not directions:

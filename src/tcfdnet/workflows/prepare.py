@@ -61,8 +61,7 @@ def prepare(
     """
     source, out = Path(source), Path(out)
     reading = Reading(camera_fps, lidar_fps, Coordinates(units, up, sensor_at))
-    if is_store(source):
-        raise TcfdnetError(f"{source} is already packed. Give it to train or evaluate as it is.")
+    refuse_packed(source)
     lists = None if split is None else read_split(Path(split))
     dataset = find_dataset(source, layout, beside=out)
     if split is not None and lists is not None:
@@ -70,6 +69,13 @@ def prepare(
     elif dataset.layout.name != "walks":
         log.warning("No --split was given, so training and evaluation will each use everyone.")
     return pack_dataset(dataset, out, lists, reading, workers)
+
+
+def refuse_packed(source: Path) -> None:
+    if is_store(source):
+        raise TcfdnetError(f"{source} is already packed. Give it to train or evaluate as it is.")
+    if (source / ORDER).is_file():
+        raise TcfdnetError(f"{source} is only partly packed. Run the same tcfdnet prepare again to finish.")
 
 
 def pack_dataset(
@@ -126,7 +132,7 @@ def _claim(out: Path, dataset: Dataset, split: Split | None, reading: Reading) -
             f"{out} already exists, packed from another source or with another split or options. "
             "Choose another path, or remove it first."
         )
-    elif gone := sorted(packed_before(out) - set(dataset.places)):
+    elif gone := sorted(place for place in packed_before(out) if not dataset.holds(place)):
         raise TcfdnetError(
             f"{out} holds {len(gone):,} walks that are no longer in {dataset.root} "
             f"({some('/'.join(place) for place in gone)}). Choose another path, to keep them."

@@ -15,9 +15,10 @@ from tcfdnet.data.store import Entry, Split, Store, has_modality, is_store
 from tcfdnet.errors import TcfdnetError
 from tcfdnet.evaluation import Embeddings
 from tcfdnet.evaluation.archive import read_archive
+from tcfdnet.evaluation.protocols import protocol_named
 from tcfdnet.preprocess import Rendition, picture
 from tcfdnet.walk import Modality
-from tcfdnet.workflows.prepare import pack_dataset
+from tcfdnet.workflows.prepare import pack_dataset, refuse_packed
 
 if TYPE_CHECKING:
     from tcfdnet.inference import Recognizer
@@ -61,7 +62,11 @@ class Trials:
 
 @contextmanager
 def open_trials(
-    data: Path, layout: str | None, split: Split | None, load_model: Callable[[], "Recognizer"]
+    data: Path,
+    layout: str | None,
+    protocol: str | None,
+    split: Split | None,
+    load_model: Callable[[], "Recognizer"],
 ) -> Iterator[Trials]:
     """`split` replaces any that the data carry. The model is loaded once the data are found."""
     if data.is_file():
@@ -70,7 +75,9 @@ def open_trials(
         store = Store(data)
         yield _from_store(store, split or store.manifest.split, load_model)
     else:
+        refuse_packed(data)
         dataset = find_dataset(data, layout)
+        protocol_named(protocol or dataset.layout.name, split.probe_keys if split else ())  # refuses early
         tested = _tested({place.subject for place in dataset.places}, split)
         model = load_model()
         # Only the whole dataset has the identity that tells whether the model was trained on it.

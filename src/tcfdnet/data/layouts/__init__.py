@@ -27,6 +27,9 @@ class Dataset:
     def sample(self) -> list[Path]:
         return _sample(self.root, self.places)
 
+    def holds(self, place: Place) -> bool:
+        return _sensors_found(self.layout, [self.root.joinpath(*place)]) > 0
+
 
 def find_dataset(root: Path, layout: str | None = None, *, beside: Path | None = None) -> Dataset:
     """List the walks under `root`, passing over the folder that holds `beside`, an output."""

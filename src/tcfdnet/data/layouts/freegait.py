@@ -1,6 +1,6 @@
 """FreeGait, as downloaded (`<kind>/<kind>.pkl`) or as OpenGait rearranges it (`<kind>.pkl`).
 
-Its release does not say what `image` holds or which way its clouds stand, so both are checked, not assumed.
+What `image` holds and which way the clouds stand are unconfirmed, so both are checked, not assumed.
 """
 
 from pathlib import Path
