@@ -53,6 +53,8 @@ class ModelConfig(Settings):
     neutral_start: bool = True
     fse_gate: Literal["sigmoid", "softmax"] = "sigmoid"
     merge_parts: bool = False
+    merge_layers: Whole = 0
+    shared_stem: bool = False
     mirror: bool = False
 
     def __post_init__(self) -> None:
@@ -83,7 +85,9 @@ class ModelConfig(Settings):
 
     @property
     def embedding_shape(self) -> tuple[int, int]:
-        return 1 if self.merge_parts else self.parts + self.prototypes, self.part_dim
+        return (
+            (1, min(self.part_dim, 64)) if self.merge_parts else (self.parts + self.prototypes, self.part_dim)
+        )
 
 
 class LossConfig(Settings):
@@ -109,7 +113,7 @@ class TrainConfig(Settings):
     walks: Count = 8  # for each of them, from each sensor
     paired: bool = True  # whether both sensors show the same walks
     patch_exchange: Share = 0.5
-    optimizer: Literal["adam", "muon"] = "adam"
+    optimizer: Literal["adam", "muon", "soap"] = "adam"
     learning_rate: Weight = 3e-4
     weight_decay: Weight = 0.0
     schedule: Literal["steps", "one_cycle"] = "steps"

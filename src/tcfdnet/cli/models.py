@@ -1,3 +1,76 @@
+"""Commands that run a model on walks."""
+
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
+from tcfdnet.cli.options import (
+    DeviceOption,
+    EngineOption,
+    FpsOption,
+    JsonOption,
+    ModelOption,
+    SensorAtOption,
+    UnitsOption,
+    UpOption,
+    print_json,
+)
+
 app = typer.Typer()
+
+
+@app.command()
+def embed(
+    walks: Annotated[list[Path], typer.Argument(metavar="WALK...")],
+    out: Annotated[Path, typer.Option(metavar="FILE.npz", help="Gets embeddings, walks, modalities and model.")],
+    model: ModelOption = None,
+    device: DeviceOption = "auto",
+    engine: EngineOption = "auto",
+    fps: FpsOption = None,
+    units: UnitsOption = "m",
+    up: UpOption = "z",
+    sensor_at: SensorAtOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Write each walk's embedding to a file. The same command runs under torchrun."""
+    from tcfdnet.inference.sharding import is_main_process
+    from tcfdnet.workflows.embed import embed_files
+
+    shape = embed_files(walks, out, model, device, engine, fps=fps, units=units, up=up, sensor_at=sensor_at)
+    if is_main_process():
+        if as_json:
+            print_json({"path": str(out), "shape": shape})
+        else:
+            typer.echo(f"Wrote embeddings of shape {shape} to {out}.")
+
+
+@app.command()
+def inspect(
+    path: Annotated[Path, typer.Argument(help="A walk, a dataset, a model folder, or `shipped`.")],
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE.png", help="Draw what the network sees, as PNG, PDF or SVG.")
+    ] = None,
+    probe: Annotated[
+        bool, typer.Option("--probe", help="On a packed dataset, read sensor and identity from the features.")
+    ] = False,
+    model: ModelOption = None,
+    fps: FpsOption = None,
+    units: UnitsOption = "m",
+    up: UpOption = "z",
+    sensor_at: SensorAtOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Say what was read from a walk, a dataset or a model, and draw it."""
+    from tcfdnet.workflows.inspect import inspect
+
+    facts = inspect(path, model, out=out, probe=probe, fps=fps, units=units, up=up, sensor_at=sensor_at)
+    if as_json:
+        print_json(facts)
+        return
+    for name, value in facts.items():
+        lines = [f"{key}: {item}" for key, item in value.items()] if isinstance(value, dict) else value
+        shown = "".join(f"\n  {line}" for line in lines) if isinstance(lines, list) else f" {value}"
+        typer.echo(f"{name.replace('_', ' ')}:{shown or ' none'}")
+    if facts["kind"] != "model":
+        typer.echo(f"The picture is in {out}." if out else "Add --out FILE.png to see what the network sees.", err=True)

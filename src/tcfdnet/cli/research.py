@@ -131,3 +131,31 @@ def distil_tower(
     typer.echo(
         f"Wrote {out}. Mean cosine to the teacher's principal components, on held-out images: {cosine:.3f}"
     )
+
+
+@app.command()
+def ablate(
+    data: DataOption,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Gets the runs and report.html.")],
+    recipe: Annotated[str, typer.Argument(help="A TOML file, or a shipped name.")] = "paper-small",
+    study: Annotated[
+        list[str] | None,
+        typer.Option(
+            help="table4, controls, top-k, losses or departures. May be repeated. Default: the first two."
+        ),
+    ] = None,
+    seeds: Annotated[int, typer.Option(min=1, help="Runs of each row.")] = 2,
+    settings: SetOption = None,
+    device: DeviceOption = "auto",
+    as_json: JsonOption = False,
+) -> None:
+    """Train with one thing changed at a time. Run it again to continue after an interruption."""
+    from tcfdnet.reports.terminal import to_text
+    from tcfdnet.workflows.ablate import ablate, tables
+
+    results = ablate(recipe, data, out, study or ("table4", "controls"), seeds, settings or (), device)
+    if as_json:
+        print_json(results)
+    else:
+        typer.echo("\n\n".join(map(to_text, tables(results))))
+        typer.echo(f"The report is in {out / 'report.html'}.")

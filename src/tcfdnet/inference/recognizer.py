@@ -1,6 +1,8 @@
 """A trained model, ready to embed walks."""
 
 from collections.abc import Callable, Iterable, Sequence
+from itertools import product
+from operator import length_hint
 from pathlib import Path
 from typing import TypeVar
 
@@ -23,7 +25,7 @@ from tcfdnet.walk import Modality, Walk
 MIN_FRAMES, MIN_SECONDS = 6, 0.6
 
 Item = TypeVar("Item")
-Rendered = tuple[Modality, np.ndarray, float]  # a walk's sensor, its frames and their rate
+Rendered = tuple[np.ndarray, Modality, float]  # a walk's frames, its sensor and its frame rate
 
 
 class Recognizer:
@@ -40,12 +42,10 @@ class Recognizer:
 
     def embed(self, walks: Iterable[Walk]) -> np.ndarray:
         """Float32 (walks, parts, dim). Sensors and lengths may be mixed."""
-        walks = [walks] if isinstance(walks, Walk) else list(walks)
-        if not all(isinstance(walk, Walk) for walk in walks):
-            raise TcfdnetError(
-                "embed takes Walk objects. Make them with read_walk, Walk.from_masks or from_points."
-            )
-        return self._embed_each(walks, lambda walk: (walk.modality, self.frames_of(walk), walk.fps))
+        return self._embed_each(
+            [walks] if isinstance(walks, Walk) else walks,
+            lambda walk: (self.frames_of(walk), walk.modality, walk.fps),
+        )
 
     def embed_packed(self, store: Store, entries: Sequence[Entry], modality: Modality) -> np.ndarray:
         """Likewise for one sensor's walks in a packed dataset, however short, as the protocols require."""
@@ -57,7 +57,7 @@ class Recognizer:
                     f"This model needs {kind} frames, but {entry.subject}/{entry.condition}/{entry.view} in "
                     f"{store.folder} was packed without them or the point clouds that they are made from."
                 )
-            return modality, store.frames(entry, kind), entry.spans[kind].fps
+            return store.frames(entry, kind), modality, entry.spans[kind].fps
 
         return self._embed_each(entries, read)
 
@@ -67,6 +67,8 @@ class Recognizer:
 
     def frames_of(self, walk: Walk) -> np.ndarray:
         """What the network is shown of `walk`: uint8 (T, channels, 64, 64)."""
+        if not isinstance(walk, Walk):
+            raise TcfdnetError("A walk must come from read_walk, Walk.from_masks or Walk.from_points.")
         frames = render(walk, rendition_for(self.config, walk.modality))
         needed = max(MIN_FRAMES, round(MIN_SECONDS * walk.fps))
         if len(frames) < needed:
@@ -76,40 +78,43 @@ class Recognizer:
             )
         return frames
 
-    def _embed_each(self, items: Sequence[Item], read: Callable[[Item], Rendered]) -> np.ndarray:
-        def work(share: Sequence[Item]) -> np.ndarray:
-            shown = with_progress(share, "Embedding") if len(share) > 100 else share
-            return self._mean_over_clips(map(read, shown), len(share))
+    def _embed_each(self, items: Iterable[Item], read: Callable[[Item], Rendered]) -> np.ndarray:
+        def work(share: Iterable[Item]) -> np.ndarray:
+            shown = with_progress(share, "Embedding") if length_hint(share) > 100 else share
+            return self._mean_over_clips(map(read, shown))
 
-        return map_across_processes(work, items) if self.sharded else work(items)
+        return map_across_processes(work, list(items)) if self.sharded else work(items)
 
-    def _mean_over_clips(self, walks: Iterable[Rendered], count: int) -> np.ndarray:
+    def _mean_over_clips(self, walks: Iterable[Rendered]) -> np.ndarray:
         """Clips of many walks share batches, and only one batch for each sensor is held at a time."""
-        sums, clips = np.zeros((count, *self.shape), np.float32), np.zeros(count, np.float32)
-        waiting: dict[Modality, list[tuple[int, np.ndarray]]] = {modality: [] for modality in Modality}
+        means: list[np.ndarray] = []
+        waiting: dict[Modality, list[tuple[np.ndarray, float, np.ndarray]]] = {
+            modality: [] for modality in Modality
+        }
 
         def run(modality: Modality) -> None:
-            owners, batch = zip(*waiting[modality], strict=True)
-            for owner, embedding in zip(owners, self.engine(np.stack(batch), modality), strict=True):
-                sums[owner] += embedding
-                clips[owner] += 1
+            totals, shares, batch = zip(*waiting[modality], strict=True)
+            for total, share, embedding in zip(
+                totals, shares, self.engine(np.stack(batch), modality), strict=True
+            ):
+                total += share * embedding
             waiting[modality].clear()
 
-        for owner, (modality, frames, fps) in enumerate(walks):
-            for version in (
-                [frames, mirror(torch.from_numpy(frames)).numpy()] if self.config.mirror else [frames]
-            ):
-                for clip in covering_clips(self.config, len(frames), fps):
-                    waiting[modality].append((owner, version[clip]))
-                    if len(waiting[modality]) == self.engine.clips_per_batch:
-                        run(modality)
+        for frames, modality, fps in walks:
+            means.append(np.zeros(self.shape, np.float32))
+            versions = [frames, mirror(torch.from_numpy(frames)).numpy()] if self.config.mirror else [frames]
+            clips = covering_clips(self.config, len(frames), fps)
+            for version, clip in product(versions, clips):
+                waiting[modality].append((means[-1], 1 / (len(versions) * len(clips)), version[clip]))
+                if len(waiting[modality]) == self.engine.clips_per_batch:
+                    run(modality)
         for modality in Modality:
             if waiting[modality]:
                 run(modality)
-        # Merged embeddings are directions, so their mean goes back to unit length.
-        scale = np.linalg.norm(sums[:, 0], axis=1).clip(1e-12) if self.config.merge_parts else clips
-        sums /= scale[:, None, None]
-        return sums
+        embeddings = np.array(means, np.float32).reshape(-1, *self.shape)
+        if self.config.merge_parts:  # such embeddings are directions, so their mean goes back to unit length
+            embeddings /= np.linalg.norm(embeddings, axis=2, keepdims=True).clip(1e-12)
+        return embeddings
 
 
 def load(

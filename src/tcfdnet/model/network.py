@@ -11,7 +11,7 @@ from tcfdnet.config import ModelConfig
 from tcfdnet.model.adapter import Adapter
 from tcfdnet.model.disentanglement import Disentanglement, TextFeatures
 from tcfdnet.model.fusion import MultiGrainedFusion
-from tcfdnet.model.parts import SeparateFCs, SharedPrototypes, horizontal_pyramid_pooling
+from tcfdnet.model.parts import MergedParts, SeparateFCs, SharedPrototypes, horizontal_pyramid_pooling
 from tcfdnet.model.resnet import ResNet9
 from tcfdnet.model.stability import StabilityEnhancement
 from tcfdnet.model.stances import STANCE_CHANNELS, summarise_stances
@@ -52,7 +52,10 @@ class TCFDNet(nn.Module):
             self.adapter = Adapter(blueprint.tower.out, dim)
         if config.resnet:
             self.resnet = ResNet9(
-                STANCE_CHANNELS if config.stance_window else 3, config.widths, config.stem_stride
+                STANCE_CHANNELS if config.stance_window else 3,
+                config.widths,
+                config.stem_stride,
+                config.shared_stem,
             )
         if config.mf:
             self.mf = MultiGrainedFusion(dim, config.mf_heads, config.mf_layers, config.mf_residual)
@@ -70,7 +73,7 @@ class TCFDNet(nn.Module):
             self.prototypes = SharedPrototypes(config.prototypes, dim)
         self.fcs = SeparateFCs(config.parts + config.prototypes, dim, config.part_dim)
         if config.merge_parts:
-            self.centre = nn.BatchNorm1d(config.part_dim, affine=False)
+            self.merge = MergedParts(config.part_dim, config.merge_layers)
         for block in self.children():
             if config.neutral_start and isinstance(block, MultiGrainedFusion | SpatialWeighting):
                 block.start_neutral()
@@ -79,6 +82,9 @@ class TCFDNet(nn.Module):
         """`clips` holds (batch, frames, 1 or 3, 64, 64) with values 0-255, for one sensor or both."""
         config = self.config
         images = {modality: self._images(batch) for modality, batch in clips.items()}
+        first, *second = clips
+        split = clips[first].shape[0]
+        rows = {first: slice(split), second[0]: slice(split, None)} if second else {first: slice(None)}
         tokens = self._global_tokens(images) if config.vit else None
         maps = self._fuse(tokens, self._local_maps(images) if config.resnet else None)
         weights = self.sw(maps) if config.sw else None
@@ -87,13 +93,13 @@ class TCFDNet(nn.Module):
         if config.tfd:
             # Without the ViT there is no [CLS] token, so the pooled map asks in its place.
             texts, chosen = self._choose_texts(
-                maps.mean(dim=(2, 3)) if tokens is None else tokens[:, 0], clips
+                maps.mean(dim=(2, 3)) if tokens is None else tokens[:, 0], rows
             )
             specific, prototypes = self.tfd(shared, texts)
             shared = shared - specific  # Eq. 19
         if config.fse:
             shared = self.fse(shared)
-        return Features(self._embed(shared), shared, specific, prototypes, chosen, weights)
+        return Features(self._embed(shared, rows), shared, specific, prototypes, chosen, weights)
 
     def _images(self, clips: Tensor) -> Tensor:
         """Every clip's images in one batch, scaled to [0, 1]."""
@@ -131,19 +137,15 @@ class TCFDNet(nn.Module):
         patches = F.interpolate(tokens[:, 1:].mT.unflatten(2, (side, side)), size=self.config.grid)
         return patches if maps is None else maps + patches
 
-    def _choose_texts(self, queries: Tensor, clips: dict[Modality, Tensor]) -> tuple[Tensor, Tensor]:
-        by_sensor = (
-            queries.split([batch.shape[0] for batch in clips.values()]) if len(clips) > 1 else [queries]
+    def _choose_texts(self, queries: Tensor, rows: dict[Modality, slice]) -> tuple[Tensor, Tensor]:
+        texts, chosen = zip(
+            *(self.texts(queries[own], modality) for modality, own in rows.items()), strict=True
         )
-        texts, chosen = zip(*map(self.texts, by_sensor, clips), strict=True)
         return torch.cat(texts), torch.cat(chosen)
 
-    def _embed(self, shared: Tensor) -> Tensor:
+    def _embed(self, shared: Tensor, rows: dict[Modality, slice]) -> Tensor:
         parts = horizontal_pyramid_pooling(shared, self.config.parts)
         if self.config.prototypes:
             parts = torch.cat([parts, self.prototypes(shared)], dim=1)
-        parts = self.fcs(parts).float()
-        if not self.config.merge_parts:
-            return parts
-        # Not in the paper: the sum lets evidence from one strip correct another, in a far smaller template.
-        return F.normalize(self.centre(parts.sum(dim=1)), dim=1)[:, None]
+        parts = self.fcs(parts)
+        return self.merge(parts, rows) if self.config.merge_parts else parts.float()

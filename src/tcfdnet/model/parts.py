@@ -1,7 +1,10 @@
 """From a feature map to an embedding: horizontal pyramid pooling and separate FCs."""
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
+
+from tcfdnet.walk import Modality
 
 
 def horizontal_pyramid_pooling(maps: Tensor, strips: int) -> Tensor:
@@ -21,6 +24,34 @@ class SeparateFCs(nn.Module):
     def forward(self, parts: Tensor) -> Tensor:
         """Map (batch, parts, dim) to (batch, parts, part_dim)."""
         return (parts.transpose(0, 1) @ self.weight).transpose(0, 1)
+
+
+class MergedParts(nn.Module):
+    """One short unit vector from all the parts. Not in the paper.
+
+    What a strip's width says about the body depends on the view, which only the other strips reveal, so the
+    separate FCs are summed and refined by residual layers. Each sensor is then centred by its own statistics.
+    """
+
+    def __init__(self, dim: int, layers: int) -> None:
+        super().__init__()
+        self.layers = nn.ModuleList(
+            nn.Sequential(nn.BatchNorm1d(dim), nn.Linear(dim, 2 * dim), nn.GELU(), nn.Linear(2 * dim, dim))
+            for _ in range(layers)
+        )
+        self.out = nn.Linear(dim, min(dim, 64), bias=False) if layers else nn.Identity()
+        self.centres = nn.ModuleDict(
+            {modality.value: nn.BatchNorm1d(min(dim, 64), affine=False) for modality in Modality}
+        )
+
+    def forward(self, parts: Tensor, rows: dict[Modality, slice]) -> Tensor:
+        """Map (batch, parts, dim) to (batch, 1, dim). `rows` says which rows are each sensor's."""
+        merged = parts.sum(dim=1)
+        for layer in self.layers:
+            merged = merged + layer(merged)
+        merged = self.out(merged).float()
+        centred = torch.cat([self.centres[modality.value](merged[own]) for modality, own in rows.items()])
+        return F.normalize(centred, dim=1)[:, None]
 
 
 class SharedPrototypes(nn.Module):

@@ -29,17 +29,19 @@ class ResidualBlock(nn.Module):
 class ResNet9(nn.Module):
     """The paper does not say what the sensors share. Each has its own stem and first block here."""
 
-    def __init__(self, channels: int, widths: tuple[int, int, int, int], stem_stride: int) -> None:
+    def __init__(
+        self, channels: int, widths: tuple[int, int, int, int], stem_stride: int, shared_stem: bool
+    ) -> None:
         super().__init__()
         first, second, third, last = widths
         self.stems = nn.ModuleDict(
             {
-                modality.value: nn.Sequential(
+                name: nn.Sequential(
                     ConvNorm(channels, first, 3, stem_stride),
                     nn.ReLU(inplace=True),
                     ResidualBlock(first, first, 1),
                 )
-                for modality in Modality
+                for name in (["both"] if shared_stem else [modality.value for modality in Modality])
             }
         )
         self.shared = nn.Sequential(
@@ -48,5 +50,7 @@ class ResNet9(nn.Module):
 
     def forward(self, images: dict[Modality, Tensor]) -> Tensor:
         """Map each sensor's (n, channels, height, width) to one batch of feature maps, in the order given."""
+        if "both" in self.stems:
+            return self.shared(self.stems["both"](torch.cat(list(images.values()))))
         early = [self.stems[modality.value](batch) for modality, batch in images.items()]
         return self.shared(torch.cat(early) if len(early) > 1 else early[0])

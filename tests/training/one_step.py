@@ -1,0 +1,31 @@
+"""Save one batch's loss, gradients and batch statistics. Run alone, or under torchrun."""
+
+import sys
+from pathlib import Path
+
+import torch
+
+from tcfdnet.config import load_recipe
+from tcfdnet.data.sampler import Sampler
+from tcfdnet.data.store import Store
+from tcfdnet.model.build import build_network
+from tcfdnet.training.learner import Learner
+from tcfdnet.training.objective import Objective
+from tcfdnet.workflows.train import start_fabric
+
+
+def save_one_step(data, out, *settings):
+    recipe, store = load_recipe("paper-small", settings), Store(Path(data))
+    fabric = start_fabric(recipe, "cpu", Path(out).parent)
+    sampler = Sampler(store, store.entries, recipe, fabric.global_rank, fabric.world_size)
+    torch.manual_seed(0)
+    objective = Objective(build_network(recipe.model), recipe.loss, torch.zeros(len(sampler.subjects), 0))
+    results = Learner(objective, recipe, fabric).backpropagate(sampler[0])
+    results |= {name: weight.grad for name, weight in objective.named_parameters() if weight.requires_grad}
+    results |= {name: buffer for name, buffer in objective.named_buffers() if "running" in name}
+    if fabric.is_global_zero:
+        torch.save(results, out)
+
+
+if __name__ == "__main__":
+    save_one_step(*sys.argv[1:])
