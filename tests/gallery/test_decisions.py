@@ -10,8 +10,8 @@ from tcfdnet.gallery import Template, verify
 from tcfdnet.gallery.evidence import Site
 from tcfdnet.gallery.index import shelve
 from tcfdnet.gallery.search import search
-from tcfdnet.scoring.chance import Tail, any_of
 from tcfdnet.scoring.outlier import chance_of_standing_out
+from tcfdnet.scoring.tail import Tail
 from tcfdnet.workflows.calibrate import calibrate
 
 CAMERA, LIDAR = Modality
@@ -120,14 +120,26 @@ def test_a_rate_must_be_a_small_share(site, rate):
 def test_a_tail_predicts_shares_far_below_one_in_its_sample():
     """A fresh draw should beat the rarity 10^-3, estimated from 100 others, once in 1,000 tries."""
     rng = np.random.default_rng(0)
-    fresh = rng.exponential(size=2000)
-    rates = [np.mean(Tail.fit(rng.exponential(size=100), 10).rarity(fresh) > 3) for _ in range(1000)]
-    assert np.mean(rates) == pytest.approx(1e-3, rel=0.3)
+    grid = np.linspace(0, 30, 300)
+    tails = (Tail.fit(rng.exponential(size=100), 10) for _ in range(3000))
+    thresholds = [np.interp(3, tail.rarity(grid), grid) for tail in tails]
+    assert np.mean(stats.expon.sf(thresholds)) == pytest.approx(1e-3, rel=0.15)
 
 
-def test_many_tries_add_up():
-    assert any_of(2, 3) == pytest.approx(1 - 0.99**3)
-    assert any_of(-1, 3) == 1
+def test_a_person_enrolled_under_two_names_gets_neither(model):
+    enrolled, probes = people_of_a_site(np.random.default_rng(0), 200, shift=0)
+    assert named(model, site_of(enrolled), probes[:1]) == [0]
+    enrolled[1] = enrolled[0]
+    ranking = search(model, site_of(enrolled), Template(probes[0], CAMERA), 1, 0.01)
+    assert (ranking.named, list(ranking.scores)) == (None, [0])
+    assert "two names" in ranking.reason
+
+
+def test_verify_without_a_cohort_or_a_site_is_undecided():
+    model = FakeModel(cohort=0)
+    result = verify(model, *(Template(model.vector(0, sensor), sensor) for sensor in Modality))
+    assert (result.same, result.chance) == (None, None)
+    assert "--gallery" in result.reason
 
 
 def test_standing_out_is_students_test_of_one_against_the_rest():

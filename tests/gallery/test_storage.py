@@ -63,6 +63,17 @@ def test_an_enrolment_is_all_or_nothing(site, tmp_path, model):
     assert not (tmp_path / "new.db").exists()
 
 
+def test_a_first_enrolment_killed_half_way_leaves_room_for_the_next(tmp_path, model):
+    path, left = tmp_path / "site.db", tmp_path / "left"
+    with database.transaction(path, write=True, create=True) as db:
+        database.log(db, "enroll", note="more than SQLite holds in memory " * 200_000)
+        shutil.copytree(tmp_path, left, ignore=shutil.ignore_patterns("left"))
+    assert (left / "site.db").stat().st_size > 0
+    gallery = Gallery(left / "site.db", model)
+    gallery.enroll("Ada", scans_of(0))
+    assert [event.name for event in gallery.events()] == ["Ada"]
+
+
 def test_identify_never_creates_a_gallery(tmp_path, model):
     with pytest.raises(TcfdnetError, match="no gallery at"):
         Gallery(tmp_path / "typo.db", model).identify(masks_of(0))

@@ -1,11 +1,12 @@
 """The gallery file: its schema, its transactions, and erasure that leaves no bytes behind."""
 
 import json
+import os
 import secrets
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -41,8 +42,11 @@ CREATE TABLE log (id INTEGER PRIMARY KEY, at REAL NOT NULL, action TEXT NOT NULL
 
 
 def exists(path: Path) -> bool:
-    """An empty file is what a killed first enrolment leaves, and counts as no gallery."""
-    return path.exists() and not (path.is_file() and path.stat().st_size == 0)
+    """What a killed first enrolment leaves counts as no gallery. Any other kind of file is refused."""
+    if not path.exists():
+        return False
+    with connect(path) as db:
+        return _has_schema(db, path)
 
 
 @contextmanager
@@ -51,7 +55,7 @@ def transaction(path: Path, *, write: bool = False, create: bool = False) -> Ite
 
     Each use has its own connection, so that threads and processes need nothing more to share a gallery.
     """
-    with _new_file(path) if create and not exists(path) else _existing_file(path), connect(path) as db:
+    with _creating(path) if create else nullcontext(), connect(path) as db:
         if _has_schema(db, path):
             _expire(db)
             _scrub(db)
@@ -68,6 +72,8 @@ def transaction(path: Path, *, write: bool = False, create: bool = False) -> Ite
 
 @contextmanager
 def connect(path: Path) -> Iterator[sqlite3.Connection]:
+    if not path.is_file():
+        raise _not_a_gallery(path) if path.exists() else _no_gallery(path)
     address = f"{path.resolve().as_uri()}?mode=rw"
     try:
         with closing(sqlite3.connect(address, LOCK_WAIT_S, isolation_level=None, uri=True)) as db:
@@ -161,25 +167,26 @@ def _has_schema(db: sqlite3.Connection, path: Path) -> bool:
 
 
 @contextmanager
-def _existing_file(path: Path) -> Iterator[None]:
-    if not exists(path):
-        raise _no_gallery(path)
-    if not path.is_file():
-        raise _not_a_gallery(path)
-    yield
-
-
-@contextmanager
-def _new_file(path: Path) -> Iterator[None]:
+def _creating(path: Path) -> Iterator[None]:
+    """Provide a private file if there is none, and take it away again if nothing gets written."""
     with writing(path):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.touch(0o600)
-        path.chmod(0o600)
+        if not path.exists() or _is_empty(path):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.touch(0o600)
+            path.chmod(0o600)
+        ours = path.stat()
     try:
         yield
     finally:
-        if not exists(path):
+        if _is_empty(path):
             path.unlink(missing_ok=True)
+    # Another writer that failed at the same moment may have taken it away under us.
+    if not (path.exists() and os.path.samestat(ours, path.stat())):
+        raise TcfdnetError(f"{path} was deleted during the enrolment. Enrol again.")
+
+
+def _is_empty(path: Path) -> bool:
+    return path.is_file() and path.stat().st_size == 0
 
 
 def _no_gallery(path: Path) -> TcfdnetError:

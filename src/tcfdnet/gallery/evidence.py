@@ -5,19 +5,23 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from tcfdnet.errors import TcfdnetError
 from tcfdnet.gallery.index import Shelf
-from tcfdnet.gallery.template import Template, lacks_detail
-from tcfdnet.scoring.chance import Tail, closeness
+from tcfdnet.gallery.template import Template
 from tcfdnet.scoring.distance import distance
+from tcfdnet.scoring.tail import Tail, closeness
 from tcfdnet.walk import Modality
 
 if TYPE_CHECKING:
     from tcfdnet.inference import Recognizer
 
+DEFAULT_RATE = 0.01
 LEAST_PEOPLE = 5  # of one sensor, to stand in for a site's strangers
 LEAST_COHORT = 20
+# Below these, so few people match their own walks that too many of the names given would be false.
+LEAST_DETAIL = {Modality.CAMERA: (48, "pixels tall"), Modality.LIDAR: (128, "points a scan")}
 
-Calibration = dict[str, Tail]  # strangers' scores on this site, by direction
+Calibration = dict[str, Tail]  # the closeness of this site's strangers, by direction
 
 
 @dataclass(frozen=True)
@@ -27,13 +31,29 @@ class Site:
     shelves: dict[Modality, Shelf] = field(default_factory=dict)
     calibration: Calibration = field(default_factory=dict)
 
+    def calibrated_chance(self, model: "Recognizer", probe: Template, other: Template) -> float | None:
+        """That one stranger would come as close to `probe` as `other`, if that direction is calibrated."""
+        tail = self.calibration.get(direction(probe.modality, other.modality))
+        return tail.chance(closeness(apart(model, probe, other))[0]) if tail else None
+
 
 class TooThin(Exception):
     """The evidence allows no decision; the message says why."""
 
 
+def check_rate(rate: float) -> None:
+    if not 0 < rate <= 0.5:
+        raise TcfdnetError(
+            f"The false-positive rate is a share above 0 and up to 0.5, such as 0.01, not {rate:g}."
+        )
+
+
 def direction(probe: Modality, enrolled: Modality) -> str:
     return f"{probe}_to_{enrolled}"
+
+
+def apart(model: "Recognizer", first: Template, second: Template) -> np.ndarray:
+    return distance(first.embedding[None], second.embedding[None], model.metric)[0]
 
 
 def cohort_of(model: "Recognizer", sensor: Modality) -> np.ndarray:
@@ -51,11 +71,15 @@ def scores(model: "Recognizer", probe: np.ndarray, distances: np.ndarray, enroll
 
 
 def require_detail(walk: Template, what: str) -> None:
-    if lack := lacks_detail(walk):
-        raise TooThin(f"{what} is too coarse to tell people apart: {lack}.")
+    least, unit = LEAST_DETAIL[walk.modality]
+    if walk.detail is not None and walk.detail < least:
+        raise TooThin(
+            f"{what} is too coarse to judge uncalibrated: {walk.detail:.0f} {unit}; {least} are needed."
+        )
 
 
 def explain(chance: float, rate: float, tries: str) -> str:
-    often = "under 0.01%" if chance < 1e-4 else "most" if chance > 0.5 else f"about {100 * chance:.2g}% of"
-    often += " of" if chance < 1e-4 else ""
+    often = (
+        "under 0.01% of" if chance < 1e-4 else f"about {100 * chance:.2g}% of" if chance <= 0.5 else "most"
+    )
     return f"A stranger would match this well in {often} {tries}; the limit is {100 * rate:g}%."

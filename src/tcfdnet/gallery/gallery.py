@@ -16,14 +16,14 @@ from tcfdnet.errors import TcfdnetError
 from tcfdnet.files import atomic_file
 from tcfdnet.gallery import kept
 from tcfdnet.gallery.database import erase_walks, log, mark_changed, set_setting, setting, transaction
-from tcfdnet.gallery.evidence import Calibration, Site
+from tcfdnet.gallery.evidence import DEFAULT_RATE, Calibration, Site
 from tcfdnet.gallery.index import Shelf, load_shelves
 from tcfdnet.gallery.records import Records
 from tcfdnet.gallery.search import search
 from tcfdnet.gallery.template import Template, templates
 from tcfdnet.gallery.text import clean_basis, clean_name
 from tcfdnet.progress import with_progress
-from tcfdnet.scoring.chance import DEFAULT_RATE, Tail
+from tcfdnet.scoring.tail import Tail
 from tcfdnet.walk import Modality, Walk
 
 if TYPE_CHECKING:

@@ -1,7 +1,9 @@
 """A gallery's embeddings in memory, arranged for exact search."""
 
+import math
 import sqlite3
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -22,10 +24,11 @@ class Shelf:
     people: np.ndarray  # (people,) person numbers
     starts: np.ndarray  # (people + 1,) where each person's walks begin
 
-    @property
-    def sample(self) -> np.ndarray:
-        """The places of enough people to describe the site."""
-        return np.arange(0, len(self.people), -(-len(self.people) // SITE_SAMPLE))
+    @cached_property
+    def sample(self) -> tuple[np.ndarray, np.ndarray]:
+        """The places and mean embeddings of enough people to describe the site."""
+        places = evenly(len(self.people), SITE_SAMPLE)
+        return places, self.means(places)
 
     def owners(self) -> np.ndarray:
         return np.repeat(self.people, np.diff(self.starts))
@@ -37,8 +40,19 @@ class Shelf:
         return Template(self.embeddings[walk], self.sensor, float(self.details[walk]))
 
     def means(self, places: np.ndarray) -> np.ndarray:
-        """Some people's mean embeddings."""
-        return np.stack([self.embeddings[self.walks_of(place)].mean(axis=0) for place in places])
+        """Some people's mean embeddings, which are steadier than any one walk's."""
+        return np.stack([_mean(self.embeddings[self.walks_of(place)]) for place in places])
+
+
+def evenly(count: int, most: int) -> np.ndarray:
+    return np.arange(0, count, math.ceil(count / most))
+
+
+def _mean(walks: np.ndarray) -> np.ndarray:
+    """At the walks' own length: a shorter vector would lie nearer to everyone."""
+    mean = walks.mean(axis=0)
+    length = np.sqrt(np.vecdot(walks, walks)).mean(axis=0)
+    return mean * (length / np.sqrt(np.vecdot(mean, mean)).clip(1e-12))[:, None]
 
 
 def shelve(sensor: Modality, embeddings: np.ndarray, owners: np.ndarray, details: np.ndarray) -> Shelf:

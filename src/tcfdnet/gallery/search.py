@@ -10,15 +10,14 @@ from tcfdnet.gallery.evidence import (
     LEAST_PEOPLE,
     Site,
     TooThin,
+    check_rate,
     cohort_of,
-    direction,
     explain,
     require_detail,
     scores,
 )
 from tcfdnet.gallery.index import Shelf
 from tcfdnet.gallery.template import Template
-from tcfdnet.scoring.chance import any_of, check_rate
 from tcfdnet.scoring.distance import distance
 from tcfdnet.scoring.outlier import chance_of_standing_out
 
@@ -47,24 +46,33 @@ def search(model: "Recognizer", site: Site, probe: Template, top: int, rate: flo
     check_rate(rate)
     if not site.shelves:
         return Ranking({}, None, None, "The gallery is empty.")
-    leaders = [_leaders(model, probe, shelf, top) for shelf in site.shelves.values()]
+    leaders = [_leaders(model, probe, shelf, max(top, 2)) for shelf in site.shelves.values()]
     best: dict[int, float] = {}
     for leader in sorted(chain(*leaders), key=lambda leader: -leader.score):
         if len(best) < top:
             best.setdefault(leader.person, leader.score)
-    person = next(iter(best))
+    return Ranking(best, *_decide(model, site, probe, leaders, next(iter(best)), rate))
 
-    chances, doubts = [], []
-    for first, *_ in leaders:
+
+def _decide(
+    model: "Recognizer", site: Site, probe: Template, leaders: list[list[_Leader]], person: int, rate: float
+) -> tuple[int | None, float | None, str]:
+    chances: dict[int, float] = {}
+    sensors, doubts = set(), {}
+    for leader in chain(*(shelf[:2] for shelf in leaders)):
         try:
-            chance = _chance(model, site, probe, first)
-            chances.append(chance if first.person == person else 1.0)
+            chances[leader.person] = min(_chance(model, site, probe, leader), chances.get(leader.person, 1))
+            sensors.add(leader.walk.modality)
         except TooThin as doubt:
-            doubts.append(str(doubt))
-    if not chances:
-        return Ranking(best, None, None, " ".join(dict.fromkeys(doubts)))
-    chance = min(1.0, min(chances) * len(chances))  # each sensor's walks give a stranger another try
-    return Ranking(best, person if chance <= rate else None, chance, explain(chance, rate, "searches"))
+            doubts.setdefault(leader.person, str(doubt))
+    if person not in chances:
+        return None, None, doubts[person]
+    # Each sensor's walks give a stranger another try.
+    chances = {someone: min(1.0, chance * len(sensors)) for someone, chance in chances.items()}
+    chance = chances.pop(person)
+    if chance <= rate and min(chances.values(), default=1) <= rate:
+        return None, chance, "Two people match well enough to be named. One may be enrolled under two names."
+    return person if chance <= rate else None, chance, explain(chance, rate, "searches")
 
 
 def _leaders(model: "Recognizer", probe: Template, shelf: Shelf, count: int) -> list[_Leader]:
@@ -82,18 +90,19 @@ def _leaders(model: "Recognizer", probe: Template, shelf: Shelf, count: int) -> 
     return leaders
 
 
-def _chance(model: "Recognizer", site: Site, probe: Template, first: _Leader) -> float:
-    """That a stranger would match someone on `first`'s shelf as well as the probe matches them."""
-    shelf = site.shelves[first.walk.modality]
+def _chance(model: "Recognizer", site: Site, probe: Template, leader: _Leader) -> float:
+    """That a stranger would match someone on `leader`'s shelf as well as the probe matches them."""
+    shelf = site.shelves[leader.walk.modality]
+    size, mean = len(shelf.people), shelf.means(np.array([leader.place]))
+    if (chance := site.calibrated_chance(model, probe, Template(mean[0], shelf.sensor))) is not None:
+        return size * chance
     require_detail(probe, "The walk")
-    require_detail(first.walk, "The nearest enrolled walk")
-    if tail := site.calibration.get(direction(probe.modality, shelf.sensor)):
-        return any_of(float(tail.rarity(np.array(first.score))), len(shelf.embeddings))
-    size = len(shelf.people)
+    require_detail(leader.walk, "The nearest enrolled walk")
     if size < LEAST_PEOPLE:
         raise TooThin(
             f"With {size} enrolled by {shelf.sensor}, there is no telling how alike strangers are here."
             f" Enrol {LEAST_PEOPLE} people or more, or run tcfdnet gallery calibrate."
         )
-    people = shelf.means(np.append(first.place, shelf.sample[shelf.sample != first.place]))
-    return min(1.0, size * chance_of_standing_out(probe.embedding, people, cohort_of(model, shelf.sensor)))
+    places, means = shelf.sample
+    people = np.concatenate([mean, means[places != leader.place]])
+    return size * chance_of_standing_out(probe.embedding, people, cohort_of(model, shelf.sensor))

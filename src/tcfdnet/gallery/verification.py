@@ -5,24 +5,16 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from tcfdnet.gallery.evidence import (
-    LEAST_PEOPLE,
-    Site,
-    TooThin,
-    cohort_of,
-    direction,
-    explain,
-    require_detail,
-    scores,
-)
+from tcfdnet.gallery import evidence
+from tcfdnet.gallery.evidence import DEFAULT_RATE, LEAST_PEOPLE, Site, TooThin, cohort_of
 from tcfdnet.gallery.template import Template
-from tcfdnet.scoring.chance import DEFAULT_RATE, any_of, check_rate
-from tcfdnet.scoring.distance import distance
 from tcfdnet.scoring.outlier import chance_of_standing_out
 
 if TYPE_CHECKING:
     from tcfdnet.inference import Recognizer
 
+# With nothing known of a site, close strangers are taken to be this many times commoner than in the cohort.
+# That covered a simulated site with kinds of body and gait that the model had never seen.
 CROWDING = 30
 
 
@@ -41,35 +33,34 @@ def verify(
     site: Site | None = None,
     fmr: float = DEFAULT_RATE,
 ) -> Verification:
-    """The same person, if different people would match as well in under `fmr` of comparisons."""
-    check_rate(fmr)
-    apart = distance(first.embedding[None], second.embedding[None], model.metric)[0]
-    orders = [
-        (a, b, float(scores(model, a.embedding, apart, b.modality)[0]))
-        for a, b in ((first, second), (second, first))
-    ]
-    score = min(score for _, _, score in orders)
+    """The same person, if different people would match as well in under `fmr` of comparisons.
+
+    Each walk takes a turn as the probe and the worse result counts, so their order does not matter.
+    """
+    evidence.check_rate(fmr)
+    site, orders = site or Site(), [(first, second), (second, first)]
+    apart = evidence.apart(model, first, second)
+    score = min(float(evidence.scores(model, a.embedding, apart, b.modality)[0]) for a, b in orders)
+    chances = [chance for order in orders if (chance := site.calibrated_chance(model, *order)) is not None]
     try:
-        require_detail(first, "The first walk")
-        require_detail(second, "The second walk")
-        on_site = [
-            chance for order in orders if site and (chance := _on_site(model, site, *order)) is not None
-        ]
-        chance = max(on_site) if on_site else _anywhere(model, first, second, score, fmr)
+        chance = max(chances or _uncalibrated(model, site, orders, score))
     except TooThin as doubt:
         return Verification(None, score, None, str(doubt))
-    return Verification(chance <= fmr, score, chance, explain(chance, fmr, "comparisons"))
+    return Verification(chance <= fmr, score, chance, evidence.explain(chance, fmr, "comparisons"))
 
 
-def _on_site(model: "Recognizer", site: Site, probe: Template, other: Template, score: float) -> float | None:
-    if tail := site.calibration.get(direction(probe.modality, other.modality)):
-        return any_of(float(tail.rarity(np.array(score))), 1)
-    shelf = site.shelves.get(other.modality)
-    if shelf is None or len(shelf.people) < LEAST_PEOPLE:
-        return None
-    people = np.concatenate([other.embedding[None], shelf.means(shelf.sample)])
-    return chance_of_standing_out(probe.embedding, people, cohort_of(model, other.modality))
-
-
-def _anywhere(model: "Recognizer", first: Template, second: Template, score: float, fmr: float) -> float:
-    return any_of(score, CROWDING)
+def _uncalibrated(
+    model: "Recognizer", site: Site, orders: list[tuple[Template, Template]], score: float
+) -> list[float]:
+    chances = []
+    for (probe, other), which in zip(orders, ["The first walk", "The second walk"], strict=True):
+        evidence.require_detail(probe, which)
+        shelf = site.shelves.get(other.modality)
+        if shelf and len(shelf.people) >= LEAST_PEOPLE:
+            people = np.concatenate([other.embedding[None], shelf.sample[1]])
+            chances.append(chance_of_standing_out(probe.embedding, people, cohort_of(model, other.modality)))
+    if not chances and not all(len(cohort_of(model, walk.modality)) for walk in orders[0]):
+        raise TooThin(
+            "This model has no cohort of strangers to judge by. Give a gallery of the site with --gallery."
+        )
+    return chances or [min(1.0, CROWDING * 10 ** -max(score, 0))]

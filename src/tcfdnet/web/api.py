@@ -8,10 +8,10 @@ from flask import Blueprint, Response, current_app, request
 
 from tcfdnet.errors import TcfdnetError
 from tcfdnet.gallery import Gallery, Person, verify
+from tcfdnet.gallery.evidence import DEFAULT_RATE
 from tcfdnet.gallery.text import clean_name, to_csv
 from tcfdnet.preprocess import default_rendition, picture, render
 from tcfdnet.reports.page import film_strip
-from tcfdnet.scoring.chance import DEFAULT_RATE
 from tcfdnet.walk import Modality
 from tcfdnet.web.uploads import Saved, Upload, Uploads
 from tcfdnet.workflows.identify import enroll_found, identify_found, one_person

@@ -1,7 +1,7 @@
 """Thresholds from a site's own labelled walks."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -10,20 +10,22 @@ import numpy as np
 
 from tcfdnet.errors import TcfdnetError
 from tcfdnet.gallery import Gallery
-from tcfdnet.gallery.evidence import direction, scores
-from tcfdnet.gallery.index import Shelf, shelve
+from tcfdnet.gallery.evidence import DEFAULT_RATE, direction
+from tcfdnet.gallery.index import Shelf, evenly, shelve
 from tcfdnet.io.clouds import READERS
 from tcfdnet.io.images import IMAGE_SUFFIXES
 from tcfdnet.io.reading import reading
 from tcfdnet.io.walks import VIDEO_SUFFIXES, is_bag
 from tcfdnet.progress import with_progress
-from tcfdnet.scoring.chance import DEFAULT_RATE, Tail
+from tcfdnet.scoring.tail import Tail, closeness
 from tcfdnet.walk import Modality
 from tcfdnet.walk.checks import MIN_FRAMES
 from tcfdnet.workflows.walks import walks_in
 
 LEAST_PEOPLE = 10
 MOST_WALKS = 2_000  # of each sensor; more would change little, and the pairs grow as their square
+TAIL_SHARE, LEAST_TAIL = 0.025, 10  # the closest pairs, from which the rest is extrapolated
+PAIRS_PER_PERSON = 4  # pairs share people, so more than this many each are not fresh evidence
 WALK_SUFFIXES = VIDEO_SUFFIXES | {".npz", ".npy", ".pkl"}
 
 
@@ -65,17 +67,19 @@ def describe(results: dict[str, Calibrated]) -> str:
 
 
 def _fit(gallery: Gallery, probes: Shelf, enrolled: Shelf) -> tuple[Tail, Calibrated]:
-    rows, columns = (
-        np.arange(0, len(s.embeddings), -(-len(s.embeddings) // MOST_WALKS)) for s in (probes, enrolled)
-    )
-    model, vectors = gallery.model, probes.embeddings[rows]
-    distances = model.distance(vectors, enrolled.embeddings[columns])
-    table = np.array([scores(model, *pair, enrolled.sensor) for pair in zip(vectors, distances, strict=True)])
-    same = probes.owners()[rows, None] == enrolled.owners()[columns]
-    different = table[~same]
-    genuine = table[same & (rows[:, None] != columns) if probes is enrolled else same]
-    people = min(len(probes.people), len(enrolled.people))
-    tail = Tail.fit_site(different, people)
+    """Each walk is a stranger to every other person, as in a search."""
+    rows, (places, means) = evenly(len(probes.embeddings), MOST_WALKS), enrolled.sample
+    vectors, owners = probes.embeddings[rows], probes.owners()[rows, None]
+    different = closeness(gallery.model.distance(vectors, means))[owners != enrolled.people[places]]
+    people = min(len(probes.people), len(places))
+    tail = Tail.fit(different, max(round(TAIL_SHARE * len(different)), LEAST_TAIL))
+    tail = replace(tail, count=min(tail.count, PAIRS_PER_PERSON * people))
+
+    columns = evenly(len(enrolled.embeddings), MOST_WALKS)
+    same = owners == enrolled.owners()[columns]
+    if probes is enrolled:
+        np.fill_diagonal(same, False)
+    genuine = closeness(gallery.model.distance(vectors, enrolled.embeddings[columns])[same])
     passed = 100 * float(np.mean(tail.rarity(genuine) >= -np.log10(DEFAULT_RATE))) if len(genuine) else None
     return tail, Calibrated(people, len(different), len(genuine), passed)
 

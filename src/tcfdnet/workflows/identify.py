@@ -12,15 +12,16 @@ from tcfdnet.workflows.walks import Found
 
 def one_person(found: Sequence[Found], source: str, person: int | None) -> Found:
     """The only person found, or the one chosen by their number among several."""
-    if len(found) == 1:
+    if len(found) == 1 and (person is None or not found[0].from_recording):
         return found[0]
     if person is not None and 1 <= person <= len(found):
         return found[person - 1]
     choices = "".join(
-        f"\n  {number}: {one.start_s:.1f} to {one.end_s:.1f} s" for number, one in enumerate(found, 1)
+        f"\n  {number}: {one.start_s:.1f} to {one.end_s:.1f} s, {one.walk.modality}"
+        for number, one in enumerate(found, 1)
     )
     raise TcfdnetError(
-        f"{source} holds {len(found)} walks. Choose with --person N; tcfdnet serve shows them.{choices}"
+        f"{source} holds {len(found)} walk(s). Choose with --person N; tcfdnet serve shows them.{choices}"
     )
 
 

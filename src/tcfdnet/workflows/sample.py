@@ -1,5 +1,6 @@
 """A few simulated people whom no shipped model has seen, for the demo and the page's sample gallery."""
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -41,8 +42,7 @@ def enroll_sample(gallery: Gallery) -> None:
 def sample_probe(number: int, modality: Modality) -> Found:
     number %= ENROLLED + STRANGERS
     walk = probe_walks(number)[modality]
-    walk = Walk(walk.form, walk.frames, walk.fps, f"A simulated walk by {name_of(number)}")
-    return Found(walk, 0, len(walk) - 1, 0.0, walk.seconds, from_recording=False)
+    return Found.whole(replace(walk, name=f"A simulated walk by {name_of(number)}"))
 
 
 @cache

@@ -5,21 +5,11 @@ number of ways in which the model tells people apart. So the nearest few strange
 shares far smaller than one in their number, whatever the model and the scale of its distances.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from tcfdnet.errors import TcfdnetError
-
-DEFAULT_RATE = 0.01
 TINY = 1e-6  # distances below this are rounding error
-
-
-def check_rate(rate: float) -> None:
-    if not 0 < rate <= 0.5:
-        raise TcfdnetError(
-            f"The false-positive rate is a share above 0 and up to 0.5, such as 0.01, not {rate:g}."
-        )
 
 
 def closeness(distances: np.ndarray) -> np.ndarray:
@@ -44,12 +34,6 @@ class Tail:
             (count + 1) / (len(strangers) + 1), float(knee), max(float(np.mean(above) - knee), TINY), count
         )
 
-    @classmethod
-    def fit_site(cls, strangers: np.ndarray, people: int) -> "Tail":
-        """From all pairs of different people's walks, which are far from independent."""
-        tail = cls.fit(strangers, len(strangers) // 20)
-        return replace(tail, count=people)
-
     def rarity(self, scores: np.ndarray) -> np.ndarray:
         """x, where one stranger in 10^x is expected to score as high. It keeps the scores' order.
 
@@ -60,7 +44,6 @@ class Tail:
         nats = self.count * np.log1p(np.maximum(beyond, 0) / self.count) + np.minimum(beyond, 0)
         return nats / np.log(10) - np.log10(self.share)
 
-
-def any_of(rarity: float, tries: float) -> float:
-    """The chance that at least one of `tries` strangers scores as high."""
-    return 1.0 if rarity <= 0 else float(-np.expm1(tries * np.log1p(-(10.0**-rarity))))
+    def chance(self, score: float) -> float:
+        """That one stranger scores as high."""
+        return float(10 ** -max(self.rarity(np.array(score)), 0))
