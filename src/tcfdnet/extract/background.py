@@ -54,7 +54,7 @@ def changes(frame: np.ndarray, scene: np.ndarray) -> np.ndarray:
     """255 where some colour differs by more than the picture's noise."""
     difference = cv2.absdiff(frame, scene)
     limit = float(np.clip(6 * np.median(difference[::23, ::23]), LEAST_CHANGE, 2 * LEAST_CHANGE))
-    unchanged = cv2.inRange(difference, (0, 0, 0), (limit, limit, limit))  # type: ignore[call-overload]
+    unchanged = cv2.inRange(difference, (0, 0, 0), (limit, limit, limit))
     return cv2.medianBlur(cv2.bitwise_not(unchanged), 3)
 
 
@@ -84,16 +84,18 @@ def without_shadow(mask: np.ndarray, frame: np.ndarray, scene: np.ndarray) -> np
     if height == 0:
         return solid
     # Grey clothes on a paler ground pass for shadow. They show as rows of the body with little else in them.
-    squat = cv2.countNonZero(solid) > 0.3 * height**2
+    below = mask[top + height :, left : left + width].any(axis=1).sum()
+    squat = cv2.countNonZero(solid) > 0.22 * height**2 and below > 0.5 * height  # a trunk, over legs
     margin = height // 3 if squat else height // 10
     body = np.s_[top : None if squat else top + height, max(left - margin, 0) : left + width + margin]
     across = np.count_nonzero(solid[body], axis=1)
     garment = mask[body] * ((most[body] < 85) | (solid[body] > 0))
     hollow = (across < 0.4 * np.count_nonzero(garment, axis=1)) & (across < 0.08 * height)
     # A real shadow meets the feet in a thin band, where a garment is tall.
-    hollow = (
-        cv2.morphologyEx(hollow.view(np.uint8), cv2.MORPH_OPEN, np.ones((height // 12 * 2 + 1, 1))).ravel()
-        > 0
-    )
+    band = np.ones(min(height // 12 * 2 + 1, len(hollow)))
+    hollow = np.convolve(np.convolve(hollow, band, "valid") == len(band), band) > 0
     solid[body][hollow] = garment[hollow]
+    # Nor is it a shadow that sits on the shoulders.
+    head = np.s_[max(top - height // 5, 0) : top + height // 12, left : left + width]
+    solid[head] |= mask[head] * (most[head] < 85)
     return solid

@@ -37,6 +37,11 @@ def find_ground(scans: list[np.ndarray], name: str) -> Ground | None:
         return None
     points = points.astype(np.float64)
     _refuse_other_coordinates(points, name)
+    if _hidden_share(max(scans, key=len)) > 0.2:
+        raise TcfdnetError(
+            f"{name} seems to be in map coordinates: much of it could not be seen from the origin. "
+            + SENSOR_AT
+        )
     # Ground is a small share of an indoor scan, so most trials draw on the lowest points.
     lowest = points[np.argsort(points[:, 2])]
     shares = np.repeat([0.08, 0.25, 1.0], 150)[:, None]
@@ -60,6 +65,16 @@ def find_ground(scans: list[np.ndarray], name: str) -> Ground | None:
             f"the ground, where no sensor stands. {SENSOR_AT} If z does not point up, pass --up instead."
         )
     return ground
+
+
+def _hidden_share(scan: np.ndarray) -> float:
+    """Of the points, those that lie well behind another as seen from the origin. A sensor sees few such."""
+    x, y, z = scan.T
+    ranges, cell = np.linalg.norm(scan, axis=1), np.radians(0.25)
+    rays = np.floor(np.arctan2(y, x) / cell) * 1024 + np.floor(np.arctan2(z, np.hypot(x, y)) / cell)
+    order = np.lexsort((ranges, rays))
+    _, nearest, ray_of = np.unique(rays[order], return_index=True, return_inverse=True)
+    return float(np.mean(ranges[order] > 1.2 * ranges[order][nearest][ray_of] + 1))
 
 
 def _refuse_other_coordinates(points: np.ndarray, name: str) -> None:

@@ -1,6 +1,7 @@
 """People in any picture: a hub detector draws boxes, and Segment Anything 2 fills them."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import cv2
 import numpy as np
@@ -23,7 +24,7 @@ class LearnedSegmenter:
 
         self.device = device
         # Safetensors only, and no code from the hub: loading a model runs nothing of its author's.
-        inert = {"trust_remote_code": False}
+        inert: dict[str, Any] = {"trust_remote_code": False}
         try:
             self._for_detector = AutoImageProcessor.from_pretrained(detector, **inert)
             self._detector = AutoModelForObjectDetection.from_pretrained(
@@ -63,7 +64,7 @@ class LearnedSegmenter:
 
     def detect(self, source: Source) -> Iterator[list[Detection]]:
         for image in source.frames(1):
-            frame = as_rgb(image, source.name)
+            frame = as_rgb(image, source.name).copy()  # PyTorch wants it writable
             yield describe_masks(self.masks(frame), frame)
 
 

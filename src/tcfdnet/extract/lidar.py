@@ -97,10 +97,9 @@ def _detect(scan: np.ndarray, scene: StaticScene) -> list[Detection] | None:
 def _clusters(points: np.ndarray) -> list[np.ndarray]:
     if len(points) < MIN_POINTS:
         return []
-    _, firsts, voxel_of = np.unique(
-        _voxels(points * np.float32([1, 1, 0.3])), return_index=True, return_inverse=True
-    )
-    pairs = KDTree(points[firsts] * [1, 1, 0.3]).query_pairs(GAP, output_type="ndarray")
+    squashed = points * np.array([1, 1, 0.3], np.float32)
+    _, firsts, voxel_of, _ = np.unique_all(_voxels(squashed))
+    pairs = KDTree(squashed[firsts]).query_pairs(GAP, output_type="ndarray")
     links = coo_array((np.ones(len(pairs), bool), tuple(pairs.T)), shape=(len(firsts), len(firsts)))
     labels = connected_components(links, directed=False)[1][voxel_of]
     clusters = (points[labels == label] for label in np.flatnonzero(np.bincount(labels) >= MIN_POINTS))

@@ -30,7 +30,9 @@ class Track:
         self.kept: list[Detection] = []
         self.left_out: Counter[Flaw] = Counter()
         self.recent: deque[Detection] = deque(maxlen=max(3, round(MEMORY_S * fps)))
-        self.accounted_for = first.frame
+        self.host: Detection | None = (
+            None  # the crowd that this person is in, while they have merged with one
+        )
         self._unjudged: list[Detection] = []
         self._look = first.look
         self._whole_frames = 0
@@ -47,7 +49,7 @@ class Track:
     def add(self, detection: Detection) -> None:
         self.recent.append(detection)
         self._unjudged.append(detection)
-        self.accounted_for = detection.frame
+        self.host = None
         if detection.flaw is None:
             self._whole_frames += 1
             self._look = self._look + (detection.look - self._look) / min(self._whole_frames, self.fps + 1)
@@ -63,7 +65,8 @@ class Track:
             self.judge()
 
     def expected_at(self, frame: int) -> np.ndarray:
-        return self._where + self._velocity * (frame - self._when)
+        place = self._where + self._velocity * (frame - self._when)
+        return place if self.host is None or frame > self.host.frame + 1 else place.clip(*self.host.box)
 
     def cost(self, detection: Detection) -> float:
         """How unlike this track `detection` is, or NEVER."""
@@ -88,8 +91,10 @@ class Track:
         self._unjudged = []
 
     def disown(self) -> None:
-        """Leave out what is unjudged, which turned out to be two people."""
-        for detection in self._unjudged:
+        """Leave out the latest unbroken run of frames, which turned out to show two people."""
+        for earlier, detection in enumerate(reversed(self._unjudged)):
+            if self.last.frame - detection.frame > earlier + 0.2 * self.fps:
+                break
             detection.flaw = Flaw.OVERLAPPED
 
 
@@ -124,7 +129,7 @@ def _step(
         if len(inside) > 1:
             taken.add(d)
             for t in inside:
-                tracks[t].accounted_for = frame
+                tracks[t].host = detection
                 tracks[t].left_out[Flaw.OVERLAPPED] += 1
     pairs = {t: d for t, d in pairs.items() if d not in taken}
     doubtful = {t for t in pairs if frame - tracks[t].last.frame > 1 and not _is_clear(costs, pairs, t)}
@@ -141,7 +146,8 @@ def _step(
             tracks[t].add(seen[d])
     for t, track in enumerate(tracks):
         patience = PATIENCE_S if track.established else 0.2
-        if frame - track.accounted_for > patience * fps or frame - track.last.frame > MERGED_PATIENCE_S * fps:
+        unseen, merged = frame - (track.host or track.last).frame, frame - track.last.frame
+        if unseen > patience * fps or merged > MERGED_PATIENCE_S * fps:
             closed.add(t)
     going = [track for t, track in enumerate(tracks) if t not in closed]
     return going + [Track(detection, fps) for detection in newcomers], [tracks[t] for t in sorted(closed)]
@@ -153,6 +159,8 @@ def _is_in(track: Track, detection: Detection, own: int | None, index: int) -> b
         return False
     if own == index:
         return True
+    if detection.frame - (track.host or track.last).frame > max(1, 0.3 * track.fps):
+        return False  # they vanished before this came along
     sizeable = track.stature > 0.4 * detection.stature and any(seen.flaw is None for seen in track.recent)
     return sizeable and detection.covers(track.expected_at(detection.frame), 0.08)
 

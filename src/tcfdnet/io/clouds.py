@@ -1,6 +1,7 @@
 """Point-cloud files, each through its format's own library."""
 
 import io
+import re
 from collections.abc import Callable
 from itertools import islice
 from pathlib import Path
@@ -12,9 +13,10 @@ from tcfdnet.io.arrays import read_npy
 from tcfdnet.io.reading import reading
 from tcfdnet.io.tables import read_table
 from tcfdnet.walk.checks import refuse_too_many_bytes, refuse_too_many_points
-from tcfdnet.walk.coordinates import finite_rows, xyz_of
+from tcfdnet.walk.coordinates import MAX_COLUMNS, finite_rows, xyz_of
 
 MAX_HEADER_LINES = 200
+MAX_PCD_VALUES = 2048  # a point; PCL's largest descriptors have nearly this many
 
 
 def read_cloud(path: str | Path) -> np.ndarray:
@@ -54,9 +56,20 @@ def _read_pcd(path: Path) -> np.ndarray:
     content = path.read_bytes().removeprefix(b"\xef\xbb\xbf")
     if b"\nDATA ascii" in content[:4096]:  # pypcd4 wants single spaces, where PCL takes any white space
         content = b"\n".join(b" ".join(line.split()) for line in content.splitlines())
+    _check_pcd_sizes(content, declared)
     return _complete(
         np.atleast_1d(PointCloud.from_fileobj(io.BufferedReader(io.BytesIO(content))).pc_data), declared
     )
+
+
+def _check_pcd_sizes(content: bytes, declared: int) -> None:
+    """pypcd4 allocates whatever the header and the compressed block ask for."""
+    counts = re.search(rb"^COUNT(.*)", content[:4096], re.MULTILINE)
+    values = sum(map(int, counts[1].split())) if counts else MAX_COLUMNS
+    block = re.search(rb"^DATA binary_compressed\s*?\n.{4}(.{4})", content[:4096], re.MULTILINE | re.DOTALL)
+    expanded = int.from_bytes(block[1], "little") if block and declared else 0
+    if values > MAX_PCD_VALUES or expanded > 8 * values * declared:
+        raise ValueError("its header gives impossible sizes")
 
 
 def _read_ply(path: Path) -> np.ndarray:

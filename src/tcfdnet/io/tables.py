@@ -14,6 +14,7 @@ from tcfdnet.walk.checks import refuse_too_many_points
 
 MAX_PREAMBLE_LINES = 100
 MISSING = {"", "na", "n/a", "#n/a", "null", "none"}
+PANDAS_HEADER = re.compile(r"[,;\t]?0[,;\t]1[,;\t]2([,;\t]\d+)*\s*")  # of a table whose columns had no names
 # x, X (m), //X, pos.x, x_mm, and ParaView's Points:0 or VeloView's Points_m_XYZ:0
 AXIS_NAMES = [
     re.compile(
@@ -91,6 +92,8 @@ def _find_layout(head: list[str], path: Path) -> tuple[str, int, list[int]]:
             if len(numbers) < 3 or line.startswith("#"):
                 continue
             rows = list(_rows(iter(head), delimiter))
+            if PANDAS_HEADER.fullmatch(line) and "." in "".join(head[start + 1 : start + 2]):
+                return delimiter, start + 1, numbers[:3]
             if named := next(filter(None, map(_named_columns, reversed(rows[:start]))), None):
                 return delimiter, start, named
             first = [row[numbers[0]].strip() for row in rows[start : start + 3] if len(row) > numbers[0]]

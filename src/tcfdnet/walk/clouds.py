@@ -102,12 +102,17 @@ def _upside_down(sample: list[np.ndarray]) -> bool:
     for points in sample:
         height = points[:, 2] - points[:, 2].min()
         if height.max() > 1.0:
-            ends = points[height < 0.08 * height.max()], points[height > 0.85 * height.max()]
-            widths.append([np.hypot(*_extent(end)[:2]) for end in ends])
-    if len(widths) < 0.8 * len(sample):
+            share = height / height.max()
+            bands = share < 0.08, share < 0.3, share > 0.85
+            widths.append([np.hypot(*_extent(points[band])[:2]) for band in bands])
+    counts = [len(points) for points in sample]
+    # An obstacle in front of the legs narrows the bottom too, but takes points away as it does.
+    if len(widths) < 0.8 * len(sample) or np.quantile(counts, 0.15) < 0.6 * np.quantile(counts, 0.85):
         return False
-    bottom, top = np.transpose(widths)
-    return bool(np.quantile(bottom, 0.9) < 0.3 and top.max() > 0.5 and np.ptp(top) > 0.25)
+    bottom, lower_third, top = np.transpose(widths)
+    head = np.quantile(bottom, 0.9) < 0.3 and np.median(lower_third) > 1.3 * np.median(bottom)
+    # Feet come together, as an umbrella's rim does not.
+    return bool(head and top.min() < 0.45 and 0.5 < top.max() < 1.1 and np.ptp(top) > 0.25)
 
 
 def _check_viewpoint(frames: list[np.ndarray], name: str) -> None:

@@ -45,9 +45,10 @@ def clean_masks(masks: Iterable[ArrayLike], fps: float, name: str) -> tuple[list
         )
 
     aligned = bool(drawn) and all(map(_is_aligned, drawn)) and all(f.shape == (64, 64) for f in frames)
+    del drawn  # or each frame would be held twice below
     # A faint frame is a mask in its own right, unless compression may have left it there.
     floor = 0 if all(map(_has_two_levels, sample)) else contrast.max() / 2
-    crowded = 0
+    rivals = np.zeros(len(frames))
     for index, (frame, (low, high)) in enumerate(zip(frames, ranges, strict=True)):
         if high - low <= floor:
             frames[index] = np.zeros_like(frame)
@@ -55,11 +56,13 @@ def clean_masks(masks: Iterable[ArrayLike], fps: float, name: str) -> tuple[list
             frames[index] = cv2.convertScaleAbs(frame, alpha=255 / high)
         else:
             frames[index] = cv2.threshold(frame, (low + high) / 2, 255, cv2.THRESH_BINARY)[1]
-            crowded += _tidy(frames[index])
+            rivals[index] = _tidy(frames[index])
 
-    seen = np.flatnonzero([cv2.countNonZero(frame) >= MIN_PIXELS for frame in frames])
+    areas = np.array([cv2.countNonZero(frame) for frame in frames])
+    seen = np.flatnonzero(areas >= MIN_PIXELS)
     refuse_too_short(len(seen), len(frames), name)
-    if crowded > len(seen) / 10:
+    # Measured against the fuller frames, since what an obstacle leaves of one person can look like two.
+    if rivals.any() and np.sum(rivals > 0.16 * np.quantile(areas[seen], 0.9)) > len(seen) / 10:
         raise WholeSceneError(name, "its masks hold several people, like a whole scene")
     if np.diff(seen).max() > max(LONGEST_ABSENCE_S * fps, 30):
         raise WholeSceneError(name, "it is empty for seconds between passes, which may be different people's")
@@ -132,22 +135,19 @@ def _is_aligned(frame: np.ndarray) -> bool:
     return bool(body[:2].any() and body[-2:].any() and left_half[29] <= 0.5 < left_half[34])
 
 
-def _tidy(mask: np.ndarray) -> bool:
-    """Erase specks far from the body, which would set the frame's scale. Say if a second person is there."""
+def _tidy(mask: np.ndarray) -> int:
+    """Erase far specks, which would set the frame's scale. Return the area of a second figure, or 0."""
     left, top, width, height = cv2.boundingRect(mask)
     view = mask[top : top + height, left : left + width]
-    count, labels = cv2.connectedComponents(view)
-    if count <= 2:
-        return False
+    if height == 0 or cv2.connectedComponents(view)[0] <= 2:
+        return 0
     _, labels, stats, _ = cv2.connectedComponentsWithStats(view)
     corner, size, area = stats[1:, :2], stats[1:, 2:4], stats[1:, 4]
     body = area.argmax()
-    gaps = np.maximum(corner - corner[body] - size[body], corner[body] - corner - size).max(axis=1)
-    gaps = gaps / size[body, 1]
-    specks = (gaps > 0.1) & (area < 0.02 * area[body])
+    gaps = np.maximum(corner - corner[body] - size[body], corner[body] - corner - size) / size[body, 1]
+    specks = (gaps.max(axis=1) > 0.1) & (area < min(0.02 * area[body], (0.06 * size[body, 1]) ** 2))
     if specks.any():
         view[np.r_[False, specks][labels]] = 0
-    upright = size[:, 1] > 1.2 * size[:, 0]
-    return bool(
-        np.any(upright & (gaps > 0.3) & (size[:, 1] > 0.5 * size[body, 1]) & (area > 0.2 * area[body]))
-    )
+    apart = (gaps[:, 0] > 0.3) | (gaps[:, 1] > 1)
+    figures = apart & (size[:, 1] > 1.2 * size[:, 0]) & (size[:, 1] > 0.5 * size[body, 1])
+    return int(area[figures].max(initial=0))

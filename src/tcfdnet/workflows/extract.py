@@ -25,7 +25,7 @@ def extract(recordings: Sequence[Path], out: Path, finder: Finder | None = None)
     finder = finder or Finder()
     with atomic_folder(out) as draft:
         # Walks end in another order than they begin, so they get their numbers last.
-        saved = []
+        saved: list[tuple[tuple[float, ...], Entry]] = []
         for position, recording in enumerate(recordings):
             for found in finder.find(recording):
                 entry = _save(found, recording, draft, f"unnumbered-{len(saved)}")

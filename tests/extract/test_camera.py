@@ -1,0 +1,131 @@
+import cv2
+import numpy as np
+import pytest
+from extract_scenes import Actor, SceneCamera, save_video
+
+from tcfdnet import TcfdnetError
+from tcfdnet.extract.background import _median
+from tcfdnet.preprocess import align_silhouette
+from tcfdnet.workflows.walks import walks_in
+
+CAMERA = SceneCamera(480, 270)
+
+
+def overlap(found, truth):
+    """Intersection over union with the true masks, for each frame, after alignment."""
+    pairs = [
+        (frame, truth[number] * np.uint8(255))
+        for frame, number in zip(found.walk.frames, found.numbers, strict=True)
+    ]
+    aligned = np.array([[align_silhouette(mask) > 127 for mask in pair] for pair in pairs])
+    return aligned.all(axis=1).sum(axis=(1, 2)) / aligned.any(axis=1).sum(axis=(1, 2))
+
+
+def photos(frames, folder):
+    for number, frame in enumerate(frames):
+        cv2.imwrite(str(folder / f"{number}.bmp"), frame)
+    return folder
+
+
+def test_the_bitwise_median_is_the_median():
+    samples = np.random.default_rng(0).integers(0, 256, (25, 9, 9, 3), np.uint8)
+    assert np.array_equal(_median(list(samples)), np.median(samples, axis=0))
+
+
+def test_three_people_who_cross_give_three_unmixed_walks(actors, tmp_path):
+    camera, told = SceneCamera(800, 450), []
+    video = save_video(camera.film(actors, 40, np.random.default_rng(0)), tmp_path / "v.mp4", 10)
+    found, truths = walks_in(video, progress=told.append), [camera.perfect(actor) for actor in actors]
+    scores = np.array([[overlap(one, truth).mean() for truth in truths] for one in found])
+    assert sorted(scores.argmax(axis=1)) == [0, 1, 2]
+    for one, person in zip(found, scores.argmax(axis=1), strict=True):
+        assert overlap(one, truths[person]).min() > 0.6
+        assert one.quality["left_out"]["overlapped"] > 0
+        assert (one.walk.fps, one.from_recording) == (10, True)
+    assert (told, told[-1]) == (sorted(told), 1)
+
+
+def test_shadows_go_whatever_the_exposure(actors, film, tmp_path):
+    flickering = [cv2.convertScaleAbs(frame, alpha=1 + 0.2 * np.sin(n / 4)) for n, frame in enumerate(film)]
+    (found,) = walks_in(photos(flickering, tmp_path), fps=10)
+    assert len(found.walk) == 40
+    assert overlap(found, CAMERA.perfect(actors[0])).mean() > 0.85
+
+
+def test_grey_trousers_are_not_a_shadow(actors, tmp_path):
+    grey = Actor(actors[0].vertices, actors[0].faces, np.uint8([[95, 95, 95], [20, 20, 200], [30, 30, 30]]))
+    (found,) = walks_in(photos(CAMERA.film([grey], 40, np.random.default_rng(0)), tmp_path), fps=10)
+    assert found.quality["height_px"] == pytest.approx(CAMERA.perfect(grey)[20].any(axis=1).sum(), rel=0.12)
+
+
+def test_someone_who_stands_for_most_of_the_clip_leaves_no_ghost(actors, film, tmp_path):
+    order = [10] * 50 + list(range(10, 40))
+    (found,) = walks_in(photos([film[n] for n in order], tmp_path), fps=10)
+    truth = CAMERA.perfect(actors[0])
+    assert found.first >= 45
+    assert overlap(found, [truth[n] for n in order]).min() > 0.7
+
+
+def test_frames_at_the_edge_are_left_out(actors, film, tmp_path):
+    (found,) = walks_in(photos([frame[:, 180:300] for frame in film], tmp_path), fps=10)
+    truth = CAMERA.perfect(actors[0])
+    assert not any(truth[n][:, :180].any() or truth[n][:, 300:].any() for n in found.numbers)
+    assert found.quality["left_out"]["cut off"] > 3
+
+
+def test_the_background_follows_a_long_recording(film, tmp_path):
+    """The same walk four times over two minutes, with a wall repainted half way."""
+    empty = _median(film[::2])
+    frames = [frame[60:230].copy() for frame in ([*film[::2], *[empty] * 130] * 4)]
+    for frame in frames[230:]:
+        frame[:60, :, 0] = 0
+    found = walks_in(save_video(frames, tmp_path / "v.avi", 5, "MJPG"))
+    assert [(one.first, one.last) for one in found] == [(start, start + 19) for start in range(0, 600, 150)]
+
+
+def test_masks_of_a_whole_scene_are_a_recording_too(actors, tmp_path):
+    np.save(tmp_path / "m.npy", np.logical_or(*[CAMERA.perfect(actor) for actor in actors[:2]]))
+    assert [(one.first, one.last) for one in walks_in(tmp_path / "m.npy", fps=10)] == [(0, 39)] * 2
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (lambda film: [film[0]] * 20, "nothing of a person's size moves"),
+        (lambda film: [frame[:150] for frame in film], "never wholly in view"),
+        (lambda film: [cv2.resize(frame, None, fx=0.35, fy=0.35) for frame in film], "under 40 pixels"),
+        (
+            lambda film: [np.roll(3 * (f - 90), (9 * n, 17 * n), (0, 1)) for n, f in enumerate(film)],
+            "camera seems to move",
+        ),
+    ],
+)
+def test_no_walker_found_gives_the_cause(film, tmp_path, spoil, cause):
+    with pytest.raises(TcfdnetError, match=f"No walker found.*{cause}"):
+        walks_in(photos(spoil(film), tmp_path), fps=10)
+
+
+def test_a_cut_video_gives_what_could_be_read(film, tmp_path, caplog):
+    video = save_video(film, tmp_path / "v.avi", 10, "MJPG")
+    video.write_bytes(video.read_bytes()[: video.stat().st_size * 3 // 4])
+    (found,) = walks_in(video)
+    assert 26 <= found.last <= 30
+    assert "reading stopped at frame 30 of 40" in caplog.text
+
+
+def test_a_damaged_photo_ends_the_recording_there(film, tmp_path, caplog):
+    (photos(film, tmp_path) / "30.bmp").write_bytes(b"")
+    (found,) = walks_in(tmp_path, fps=10)
+    assert found.last == 29
+    assert "stopped at frame 30" in caplog.text
+
+
+@pytest.mark.shared
+def test_real_clips_give_the_walkers_described(shared):
+    (lawn,) = walks_in(shared / "video/lawn_one_walker.mp4")
+    assert (lawn.first, lawn.last) == (1, 61)
+    (room,) = walks_in(shared / "video/room_walk_stand_leave.mp4")
+    assert not set(room.numbers) & {*range(63), *range(75, 140), *range(165, 200)}
+    road = walks_in(shared / "video/road_several_walkers.mp4")
+    assert [one.first for one in road] == pytest.approx([0, 0, 20, 60], abs=5)
+    assert sum(60 in one.numbers for one in road) == 1  # two others overlap then
