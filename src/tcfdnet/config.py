@@ -52,9 +52,11 @@ class ModelConfig(Settings):
     mf_residual: bool = True
     neutral_start: bool = True
     fse_gate: Literal["sigmoid", "softmax"] = "sigmoid"
-    merge_parts: bool = False
-    merge_layers: Whole = 0
+    # Additions
     shared_stem: bool = False
+    merged_dim: Annotated[int, Meta(ge=0, le=65_536)] = (
+        0  # the length of one merged vector; 0 keeps the parts
+    )
     mirror: bool = False
 
     def __post_init__(self) -> None:
@@ -85,9 +87,7 @@ class ModelConfig(Settings):
 
     @property
     def embedding_shape(self) -> tuple[int, int]:
-        return (
-            (1, min(self.part_dim, 64)) if self.merge_parts else (self.parts + self.prototypes, self.part_dim)
-        )
+        return (1, self.merged_dim) if self.merged_dim else (self.parts + self.prototypes, self.part_dim)
 
 
 class LossConfig(Settings):
@@ -113,7 +113,7 @@ class TrainConfig(Settings):
     walks: Count = 8  # for each of them, from each sensor
     paired: bool = True  # whether both sensors show the same walks
     patch_exchange: Share = 0.5
-    optimizer: Literal["adam", "muon", "soap"] = "adam"
+    optimizer: Literal["adam", "muon"] = "adam"
     learning_rate: Weight = 3e-4
     weight_decay: Weight = 0.0
     schedule: Literal["steps", "one_cycle"] = "steps"

@@ -21,7 +21,7 @@ VARIANTS = {
     "no FSE": {"model.fse": False},
     "no TFD or FSE": {"model.tfd": False, "model.fse": False},
     "as printed": {"model.mf_residual": False, "model.neutral_start": False, "model.fse_gate": "softmax"},
-    "stances": {"model.stance_window": 2, "model.frames": 4, "model.merge_parts": True, "loss.contrastive": 1},
+    "stances": {"model.stance_window": 2, "model.frames": 4, "model.merged_dim": 4, "loss.contrastive": 1},
     "prototypes": {"model.prototypes": 3},
 }
 

@@ -83,7 +83,7 @@ def test_a_stopped_run_resumes_to_the_same_weights(train, simulated, tiny_settin
 
 def test_two_processes_give_the_loss_and_gradients_of_one(simulated, tiny_settings, tmp_path):
     script = Path(__file__).with_name("one_step.py")
-    extra = {"model.neutral_start": False, "model.merge_parts": True, "model.mirror": True, "loss.contrastive": 1}
+    extra = {"model.neutral_start": False, "model.merged_dim": 4, "model.mirror": True, "loss.contrastive": 1}
     # Three people's walks cannot be shared out by person.
     settings = [f"{k}={v}" for k, v in (tiny_settings | extra | {"train.people": 3, "train.precision": "float32"}).items()]
     subprocess.run([*TORCHRUN, script, simulated, tmp_path / "two.pt", *settings], check=True, timeout=300)

@@ -14,8 +14,8 @@ def mirror(clips: Tensor) -> Tensor:
     return clips.flip(-1).roll(1, dims=-1)
 
 
-def mirror_some(clips: Tensor, flips: Tensor) -> Tensor:
-    return torch.where(flips[:, None, None, None, None], mirror(clips), clips)
+def mirror_rows(clips: Tensor, rows: Tensor) -> Tensor:
+    return clips.index_copy(0, rows, mirror(clips.index_select(0, rows)))
 
 
 def random_patches(rng: np.random.Generator, count: int) -> np.ndarray:

@@ -1,6 +1,8 @@
 """Training batches. Each depends on the seed and step alone, so resuming and sharding are exact."""
 
-from collections import defaultdict
+from collections import defaultdict, deque
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,12 +10,14 @@ import torch
 from torch import Tensor
 
 from tcfdnet.config import Recipe
-from tcfdnet.data.augment import mirror_some, patch_exchange, random_patches
+from tcfdnet.data.augment import mirror_rows, patch_exchange, random_patches
 from tcfdnet.data.clips import random_clip, rendition_for
 from tcfdnet.data.store import Entry, Store
 from tcfdnet.errors import TcfdnetError
 from tcfdnet.preprocess.rendition import SIZE
 from tcfdnet.walk import Modality
+
+READERS = 4
 
 
 @dataclass
@@ -23,19 +27,22 @@ class Batch:
     clips: dict[Modality, Tensor]  # uint8 (rows, frames, channels, 64, 64)
     people: Tensor  # (2, all rows): class numbers, camera then LiDAR
     walks: Tensor  # likewise, numbers of the walks
-    flips: Tensor  # bool (2, rows)
+    flips: dict[Modality, Tensor]  # the rows to mirror
     patches: Tensor  # (rows, 4): top, bottom, left, right; empty where nothing is exchanged
 
     def augmented(self, recipe: Recipe) -> dict[Modality, Tensor]:
         camera, lidar = self.clips.values()
         if recipe.model.mirror:
-            camera, lidar = mirror_some(camera, self.flips[0]), mirror_some(lidar, self.flips[1])
+            camera, lidar = (
+                mirror_rows(camera, self.flips[Modality.CAMERA]),
+                mirror_rows(lidar, self.flips[Modality.LIDAR]),
+            )
         if recipe.train.patch_exchange:
             camera, lidar = patch_exchange(camera, lidar, self.patches)
         return {Modality.CAMERA: camera, Modality.LIDAR: lidar}
 
 
-class Sampler(torch.utils.data.Dataset[Batch]):
+class Sampler:
     """Draws people, then walks, then frames. Index it by step."""
 
     def __init__(
@@ -88,9 +95,25 @@ class Sampler(torch.utils.data.Dataset[Batch]):
             },
             torch.from_numpy(self.labels[walks]),
             torch.from_numpy(walks),
-            torch.from_numpy(seeds[:, own] % 2 == 1),
+            {m: torch.from_numpy(np.flatnonzero(seeds[side, own] % 2)) for side, m in enumerate(Modality)},
             torch.from_numpy(patches[own]),
         )
+
+    def read_ahead(self, steps: range, pinned: bool) -> Iterator[Batch]:
+        """The batches of `steps`, read by threads so that training never waits for the disk."""
+
+        def read(step: int) -> Batch:
+            batch = self[step]
+            if pinned:
+                batch.clips = {modality: clips.pin_memory() for modality, clips in batch.clips.items()}
+            return batch
+
+        with ThreadPoolExecutor(READERS) as readers:
+            ahead = deque(readers.submit(read, step) for step in steps[:READERS])
+            for step in steps:
+                if step + READERS in steps:
+                    ahead.append(readers.submit(read, step + READERS))
+                yield ahead.popleft().result()
 
     def _walks(self, person: int, rng: np.random.Generator) -> np.ndarray:
         """Walk numbers (2, walks) for the camera and the LiDAR."""

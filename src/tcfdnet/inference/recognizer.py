@@ -112,7 +112,7 @@ class Recognizer:
             if waiting[modality]:
                 run(modality)
         embeddings = np.array(means, np.float32).reshape(-1, *self.shape)
-        if self.config.merge_parts:  # such embeddings are directions, so their mean goes back to unit length
+        if self.config.merged_dim:  # such embeddings are directions, so their mean goes back to unit length
             embeddings /= np.linalg.norm(embeddings, axis=2, keepdims=True).clip(1e-12)
         return embeddings
 

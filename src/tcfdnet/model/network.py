@@ -72,8 +72,8 @@ class TCFDNet(nn.Module):
         if config.prototypes:
             self.prototypes = SharedPrototypes(config.prototypes, dim)
         self.fcs = SeparateFCs(config.parts + config.prototypes, dim, config.part_dim)
-        if config.merge_parts:
-            self.merge = MergedParts(config.part_dim, config.merge_layers)
+        if config.merged_dim:
+            self.merge = MergedParts(config.part_dim, config.merged_dim)
         for block in self.children():
             if config.neutral_start and isinstance(block, MultiGrainedFusion | SpatialWeighting):
                 block.start_neutral()
@@ -103,10 +103,9 @@ class TCFDNet(nn.Module):
 
     def _images(self, clips: Tensor) -> Tensor:
         """Every clip's images in one batch, scaled to [0, 1]."""
-        frames = clips.float().div_(255) if clips.dtype == torch.uint8 else clips / 255
         if window := self.config.stance_window:
-            return summarise_stances(frames.reshape(-1, window, *frames.shape[2:]))
-        return frames.flatten(0, 1).expand(-1, 3, -1, -1)
+            return summarise_stances(clips.reshape(-1, window, *clips.shape[2:])) / 255
+        return (clips.flatten(0, 1) / 255).expand(-1, 3, -1, -1)
 
     def _maximum_over_time(self, features: Tensor) -> Tensor:
         length = self.config.images_per_clip
@@ -148,4 +147,4 @@ class TCFDNet(nn.Module):
         if self.config.prototypes:
             parts = torch.cat([parts, self.prototypes(shared)], dim=1)
         parts = self.fcs(parts)
-        return self.merge(parts, rows) if self.config.merge_parts else parts.float()
+        return self.merge(parts, rows) if self.config.merged_dim else parts.float()

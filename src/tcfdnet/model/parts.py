@@ -33,19 +33,19 @@ class MergedParts(nn.Module):
     separate FCs are summed and refined by residual layers. Each sensor is then centred by its own statistics.
     """
 
-    def __init__(self, dim: int, layers: int) -> None:
+    def __init__(self, dim: int, merged_dim: int) -> None:
         super().__init__()
         self.layers = nn.ModuleList(
             nn.Sequential(nn.BatchNorm1d(dim), nn.Linear(dim, 2 * dim), nn.GELU(), nn.Linear(2 * dim, dim))
-            for _ in range(layers)
+            for _ in range(2)
         )
-        self.out = nn.Linear(dim, min(dim, 64), bias=False) if layers else nn.Identity()
+        self.out = nn.Linear(dim, merged_dim, bias=False)
         self.centres = nn.ModuleDict(
-            {modality.value: nn.BatchNorm1d(min(dim, 64), affine=False) for modality in Modality}
+            {modality.value: nn.BatchNorm1d(merged_dim, affine=False) for modality in Modality}
         )
 
     def forward(self, parts: Tensor, rows: dict[Modality, slice]) -> Tensor:
-        """Map (batch, parts, dim) to (batch, 1, dim). `rows` says which rows are each sensor's."""
+        """Map (batch, parts, dim) to (batch, 1, merged_dim). `rows` says which rows are each sensor's."""
         merged = parts.sum(dim=1)
         for layer in self.layers:
             merged = merged + layer(merged)

@@ -19,13 +19,16 @@ from tcfdnet.simulate.skeleton import (
 )
 
 
-def capsule_body(rng: np.random.Generator) -> Body:
-    """Lengths are usual adult shares of stature, varied by sex, girth and each part's own share."""
-    male, girth = rng.uniform(-1, 1), rng.lognormal(0, 0.11)
+def capsule_body(rng: np.random.Generator, variety: float = 1) -> Body:
+    """Lengths are usual adult shares of stature, varied by sex, girth and each part's own share.
+
+    `variety` above 1 makes people differ more than real ones do.
+    """
+    male, girth = rng.uniform(-1, 1), rng.lognormal(0, 0.11 * variety**0.5)
     stature = rng.normal(1.69 + 0.08 * male, 0.06)
 
     def vary(spread: float, size: int | None = None) -> np.ndarray:
-        return np.asarray(rng.lognormal(0, spread, size))
+        return np.asarray(rng.lognormal(0, spread * variety, size))
 
     head = 0.066 * vary(0.05) * (1.69 / stature) ** 0.7
     hip, collar = 0.52 * vary(0.03), 1 - 2 * head - 0.05 * vary(0.15)

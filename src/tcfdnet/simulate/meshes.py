@@ -11,7 +11,7 @@ from tcfdnet.errors import needs_extra
 from tcfdnet.simulate import skeleton
 from tcfdnet.simulate.body import INFLUENCES, Body, Surface
 
-# Anny's own shape changes that show in an outline. Those named for the left side apply to both.
+# Anny's own shape changes that show in an outline.
 LOCAL_CHANGES = (
     "measure-upperarm-length-incr",
     "measure-lowerarm-length-incr",
@@ -46,7 +46,10 @@ def _anny() -> tuple[Any, np.ndarray, np.ndarray]:
 
         # At 64 pixels, a tenth of the vertices draws the same outline.
         model = anny.Anny(
-            rig="cmu_mb", topology="notoes_collapse10pc", local_changes="default", skinning_method="lbs"
+            rig="cmu_mb",
+            topology="notoes_collapse10pc",
+            local_changes=list(LOCAL_CHANGES),
+            skinning_method="lbs",
         )
     segment_of: list[int] = []
     for name, parent in zip(model.bone_labels, model.bone_parents, strict=True):

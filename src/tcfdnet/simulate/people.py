@@ -26,8 +26,9 @@ class Population:
     seed: int
     performers: Sequence[Performer] = ()
     mesh_share: float = 0
+    variety: float = 1  # of capsule bodies
 
     def person(self, index: int) -> Person:
         rng = np.random.default_rng([self.seed, index])
-        body = mesh_body(rng) if rng.random() < self.mesh_share else capsule_body(rng)
+        body = mesh_body(rng) if rng.random() < self.mesh_share else capsule_body(rng, self.variety)
         return Person(body, Outfit.everyday(rng), Style.draw(rng, self.performers))

@@ -36,13 +36,16 @@ class Preset:
     training_takes: Callable[[np.random.Generator], Takes]
     test_takes: Callable[[np.random.Generator], Takes]
     protocol: str = "walks"
+    variety: float = 1
 
 
 _EVERYDAY = _mixture(plain=2, others=2, odds=(3, 6, 6, 1.5, 0.7, 0.5, 1, 0.7))
 
 PRESETS = {
     "basic": Preset(Site(), _four_directions, _four_directions),
-    "benchmark": Preset(Site(), _mixture(4, 6, (1,) * 8), _every_view_and_condition, "sustech1k"),
+    "benchmark": Preset(
+        Site(), _mixture(4, 6, (1,) * 8), _every_view_and_condition, "sustech1k", variety=2.5
+    ),
     "varied": Preset(
         Site(
             beams=(16, 32, 64, 64, *[128] * 8),

@@ -1,6 +1,5 @@
 """One optimisation step, on whichever devices Fabric has."""
 
-from dataclasses import replace
 from typing import Any
 
 import torch
@@ -29,14 +28,7 @@ class Learner:
         self.steps_done = 0
 
     def backpropagate(self, batch: Batch) -> dict[str, Tensor]:
-        device = self.fabric.device
-        moved: dict[str, Any] = {
-            name: getattr(batch, name).to(device, non_blocking=True)
-            for name in ("people", "walks", "flips", "patches")
-        }
-        batch = replace(
-            batch, clips={m: rows.to(device, non_blocking=True) for m, rows in batch.clips.items()}, **moved
-        )
+        batch = self.fabric.to_device(batch)
         self.objective.zero_grad()
         terms = self.wrapped(batch.augmented(self.recipe), batch.people, batch.walks)
         self.fabric.backward(terms["loss"])

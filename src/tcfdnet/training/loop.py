@@ -9,7 +9,6 @@ from pathlib import Path
 
 import torch
 from torch import Tensor
-from torch.utils.data import DataLoader
 
 from tcfdnet.data.sampler import Sampler
 from tcfdnet.errors import TcfdnetError
@@ -21,17 +20,13 @@ log = logging.getLogger(__name__)
 
 REVIEW_EVERY = 10  # steps between looks at the loss, which make a GPU wait
 COLLAPSED_SPREAD = 1e-4
-GPU_LOADERS = 4
 
 
 def fit(learner: Learner, sampler: Sampler, run: Path, validate: Callable[[], dict[str, float]]) -> bool:
     """Train to the recipe's last step. Returns false if a signal stopped it first, after a checkpoint."""
     config, fabric = learner.recipe.train, learner.fabric
     steps = range(learner.steps_done, config.steps)
-    on_gpu = fabric.device.type == "cuda"
-    batches = DataLoader(
-        sampler, batch_size=None, sampler=steps, num_workers=GPU_LOADERS * on_gpu, pin_memory=on_gpu
-    )
+    batches = sampler.read_ahead(steps, pinned=fabric.device.type == "cuda")
     recent: list[dict[str, Tensor]] = []
     with _stop_requests() as stop_requested:
         for batch in with_progress(batches, "Training", len(steps)) if fabric.is_global_zero else batches:
