@@ -6,6 +6,7 @@ from extract_scenes import Actor, SceneCamera, save_video
 from tcfdnet import TcfdnetError
 from tcfdnet.extract.background import _median
 from tcfdnet.preprocess import align_silhouette
+from tcfdnet.simulate import Population
 from tcfdnet.workflows.walks import walks_in
 
 CAMERA = SceneCamera(480, 270)
@@ -129,3 +130,16 @@ def test_real_clips_give_the_walkers_described(shared):
     road = walks_in(shared / "video/road_several_walkers.mp4")
     assert [one.first for one in road] == pytest.approx([0, 0, 20, 60], abs=5)
     assert sum(60 in one.numbers for one in road) == 1  # two others overlap then
+
+
+def test_someone_who_walks_straight_at_the_lens_is_not_hollow(tmp_path):
+    rng = np.random.default_rng(0)
+    actor = Actor.walking(Population(7).person(3), 180, (7, 0), np.arange(25) / 10, rng)
+    (found,) = walks_in(photos(CAMERA.film([actor], 25, rng), tmp_path), fps=10)
+    assert overlap(found, CAMERA.perfect(actor)).mean() > 0.75
+
+
+def test_a_pair_who_are_one_outline_throughout_are_not_a_walk(actors, tmp_path):
+    beside = Actor(np.add(actors[0].vertices, [0, 0.35, 0]), actors[0].faces, actors[1].colours)
+    with pytest.raises(TcfdnetError, match="overlap"):
+        walks_in(photos(CAMERA.film([actors[0], beside], 25, np.random.default_rng(0)), tmp_path), fps=10)

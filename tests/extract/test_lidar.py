@@ -2,11 +2,12 @@ import json
 
 import numpy as np
 import pytest
-from extract_scenes import SceneLidar, save_scans
+from extract_scenes import Actor, SceneLidar, save_scans
 from scipy.spatial.transform import Rotation
 
 from tcfdnet import TcfdnetError
 from tcfdnet.io import read_cloud
+from tcfdnet.simulate import Population
 from tcfdnet.workflows.walks import walks_in
 
 
@@ -88,3 +89,13 @@ def test_real_scans_agree_with_their_labels_at_any_bearing(shared, tmp_path, sce
     ]
     print(f"{scene} at {bearing}: {sum(near)} of {len(near)}")
     assert np.mean(near) >= 0.9
+
+
+def test_a_pair_arm_in_arm_are_not_a_walk(tmp_path):
+    rng, times = np.random.default_rng(0), np.arange(20) / 10
+    pair = [
+        Actor.walking(Population(7).person(4), 180, (8, y), times, np.random.default_rng(0))
+        for y in (-0.3, 0.3)
+    ]
+    with pytest.raises(TcfdnetError, match="overlap"):
+        walks_in(save_scans(SceneLidar(32, 900).scan(pair, 20, rng), tmp_path / "scans"))

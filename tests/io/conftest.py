@@ -7,7 +7,7 @@ def stick_figure(phase):
     """A side view 100 pixels tall, in a 120 x 160 mask."""
     mask, swing = np.zeros((120, 160), np.uint8), round(22 * np.sin(phase))
     cv2.circle(mask, (80, 17), 7, 255, -1)
-    cv2.line(mask, (80, 31), (80, 60), 255, 16)
+    cv2.line(mask, (80, 34), (80, 58), 255, 22)
     for side in -1, 1:
         cv2.line(mask, (80, 60), (80 + side * swing, 106), 255, 8)
     return mask

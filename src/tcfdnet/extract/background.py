@@ -11,6 +11,7 @@ SPECK = np.ones((3, 3), np.uint8)
 def empty_scene(samples: list[np.ndarray]) -> np.ndarray:
     """The median picture, less the people who stood in it for most of the time."""
     scene = _median(samples)
+    _paint_out_lingerers(scene, samples[::2])
     for sample in [*samples[::3], samples[-1]]:
         changed = changes(sample, scene)
         if cv2.countNonZero(changed) < changed.size / 3:
@@ -33,6 +34,25 @@ def _median(samples: list[np.ndarray]) -> np.ndarray:
             above += (sample >= trial).view(np.uint8)
         median |= (above > len(samples) // 2).view(np.uint8) * np.uint8(1 << bit)
     return median
+
+
+def _paint_out_lingerers(scene: np.ndarray, samples: list[np.ndarray]) -> None:
+    """Guess the scene behind someone who never leaves their pixels, as when walking straight at the lens."""
+    changed = [changes(sample, scene) for sample in samples]
+    for region, swept in regions_of(np.maximum.reduce(changed)):
+        _, _, width, height = cv2.boundingRect(swept)
+        always = np.mean([cv2.countNonZero(each[region]) > 0.003 * height**2 for each in changed]) > 0.8
+        if not (always and height >= 40 and 0.15 * height < width < 0.7 * height):
+            continue
+        hull = cv2.fillConvexPoly(np.zeros_like(swept), cv2.convexHull(cv2.findNonZero(swept)), 255)
+        guess = cv2.inpaint(scene[region], cv2.dilate(hull, SPECK), 3, cv2.INPAINT_TELEA)
+        # A glimpse of the real scene beats the guess that it resembles.
+        best, error = guess.copy(), np.full(hull.shape, 2 * LEAST_CHANGE, np.uint8)
+        for sample in samples:
+            difference = cv2.absdiff(sample[region], guess).max(axis=2)
+            np.copyto(best, sample[region], where=(difference < error)[..., None])
+            error = np.minimum(error, difference)
+        scene[region] = best
 
 
 def _is_ghost(mask: np.ndarray, frame: np.ndarray, scene: np.ndarray) -> bool:

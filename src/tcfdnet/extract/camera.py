@@ -102,6 +102,14 @@ def _with_trunk_filled(body: np.ndarray) -> np.ndarray:
     return body
 
 
+def _heads(body: np.ndarray) -> int:
+    """Count the runs of columns that reach the top of the outline and have a trunk beneath."""
+    height = len(body)
+    tall = body[: height // 7].any(axis=0) & (np.count_nonzero(body[: height // 2], axis=0) > 0.33 * height)
+    edges = np.flatnonzero(np.diff(tall, prepend=False, append=False))
+    return int(np.sum(edges[1::2] - edges[::2] > 0.04 * height))
+
+
 def describe(mask: np.ndarray, offset: tuple[int, int], frame: np.ndarray) -> Detection:
     """The detection for a 0/255 `mask` whose corner lies at `offset` (x, y) in `frame`."""
     left, top, width, height = cv2.boundingRect(mask)
@@ -133,4 +141,5 @@ def describe(mask: np.ndarray, offset: tuple[int, int], frame: np.ndarray) -> De
         bulk=bulk,
         look=look,
         flaw=flaw,
+        plural=_heads(body) > 1,
     )

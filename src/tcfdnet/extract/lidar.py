@@ -21,6 +21,7 @@ REACH = 200
 GAP = 0.3  # between two people; upright gaps count for less, as beams are far apart
 STATURE = 1.7
 STATURE_TOLERANCE = 0.3
+WIDEST_CHEST = 0.9
 MIN_POINTS = 12
 
 _CELLS = 8192  # along each axis, enough for REACH
@@ -109,6 +110,7 @@ def _clusters(points: np.ndarray) -> list[np.ndarray]:
 def _describe(points: np.ndarray) -> Detection:
     low, high, centre = points.min(axis=0), points.max(axis=0), points[:, :2].mean(axis=0)
     height = float(high[2] - low[2])
+    chest = points[np.abs(points[:, 2] - low[2] - 0.75 * height) < 0.07 * height, :2]
     flaw = None
     if height > TALLEST or np.hypot(*(high - low)[:2]) > 1.8:
         flaw = Flaw.MISSHAPEN
@@ -123,4 +125,5 @@ def _describe(points: np.ndarray) -> Detection:
         bulk=len(points) * float(centre @ centre) / height**2,
         look=np.array([high[2] / STATURE_TOLERANCE]),
         flaw=flaw,
+        plural=len(chest) > 0 and np.hypot(*np.ptp(chest, axis=0)) > WIDEST_CHEST,
     )

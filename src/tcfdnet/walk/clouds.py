@@ -64,7 +64,8 @@ def _check_shape(sample: list[np.ndarray], coordinates: Coordinates, name: str) 
     if slim and long_axis != 2 and 0.8 < longest <= TALLEST and not _holds_several(sample):
         direction = np.eye(3)[long_axis]
         along = [np.roll(frame, 2 - long_axis, axis=1) for frame in sample]
-        option = coordinates.option_for_up(-direction if _upside_down(along) else direction)
+        bottom, top = np.ptp([_widths(frame, (0, 0.15), (0.85, 1)) for frame in along], axis=0)
+        option = coordinates.option_for_up(direction if bottom > top else -direction)  # feet open and close
         raise TcfdnetError(
             f"{name}: the person seems to lie down, as {measures}. "
             f"If another axis points up, name it, with its sign: probably {option}."
@@ -96,15 +97,16 @@ def _holds_several(sample: list[np.ndarray]) -> bool:
     return sum(divided(frame) for frame in sample if len(frame) >= 20) >= len(sample) / 4
 
 
+def _widths(points: np.ndarray, *bands: tuple[float, float]) -> list[float]:
+    """Across the body in each band, given as shares of its height."""
+    share = (points[:, 2] - points[:, 2].min()) / max(np.ptp(points[:, 2]), 1e-6)
+    slices = (points[(share >= low) & (share <= high)] for low, high in bands)
+    return [float(np.hypot(*_extent(band)[:2])) if len(band) else 0.0 for band in slices]
+
+
 def _upside_down(sample: list[np.ndarray]) -> bool:
     """Whether the top opens and closes like a stride, while the bottom stays as narrow as a head."""
-    widths = []
-    for points in sample:
-        height = points[:, 2] - points[:, 2].min()
-        if height.max() > 1.0:
-            share = height / height.max()
-            bands = share < 0.08, share < 0.3, share > 0.85
-            widths.append([np.hypot(*_extent(points[band])[:2]) for band in bands])
+    widths = [_widths(p, (0, 0.08), (0, 0.3), (0.85, 1)) for p in sample if np.ptp(p[:, 2]) > 1.0]
     counts = [len(points) for points in sample]
     # An obstacle in front of the legs narrows the bottom too, but takes points away as it does.
     if len(widths) < 0.8 * len(sample) or np.quantile(counts, 0.15) < 0.6 * np.quantile(counts, 0.85):
