@@ -94,6 +94,14 @@ def regions_of(changed: np.ndarray) -> list[tuple[tuple[slice, slice], np.ndarra
     return regions
 
 
+def trimmed(mask: np.ndarray, frame: np.ndarray, scene: np.ndarray) -> np.ndarray:
+    """Cut blurred edges half way up, or bright clothes would look fatter than dull ones."""
+    red, green, blue = cv2.split(cv2.absdiff(frame, scene))
+    contrast = cv2.max(cv2.max(red, green), blue)
+    steep = contrast >= cv2.dilate(contrast, SPECK) // 2
+    return mask * steep | cv2.erode(mask, SPECK, iterations=2)
+
+
 def without_shadow(mask: np.ndarray, frame: np.ndarray, scene: np.ndarray) -> np.ndarray:
     """Remove what is only the scene made darker, unless it stands where a garment must be."""
     # Each colour as a percentage of the scene's. A shadow lowers all three alike.

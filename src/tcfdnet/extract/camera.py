@@ -6,7 +6,14 @@ import cv2
 import numpy as np
 
 from tcfdnet.errors import TcfdnetError
-from tcfdnet.extract.background import changes, empty_scene, regions_of, same_exposure, without_shadow
+from tcfdnet.extract.background import (
+    changes,
+    empty_scene,
+    regions_of,
+    same_exposure,
+    trimmed,
+    without_shadow,
+)
 from tcfdnet.extract.detection import Detection, Flaw
 from tcfdnet.extract.lookahead import detect_against_scene
 from tcfdnet.io.source import Source
@@ -43,8 +50,12 @@ def _detect(frame: np.ndarray, scene: np.ndarray) -> list[Detection] | None:
     return [
         describe(body, (region[1].start, region[0].start), frame)
         for region, mask in regions_of(changed)
-        for body in _bodies(without_shadow(mask, frame[region], scene[region]))
+        for body in _bodies(_cleaned(mask, frame[region], scene[region]))
     ]
+
+
+def _cleaned(mask: np.ndarray, frame: np.ndarray, scene: np.ndarray) -> np.ndarray:
+    return trimmed(without_shadow(mask, frame, scene), frame, scene)
 
 
 def _all_over(changed: np.ndarray) -> bool:
@@ -68,9 +79,7 @@ def _bodies(mask: np.ndarray) -> Iterator[np.ndarray]:
     height = cv2.boundingRect(mask)[3]
     if height < SMALLEST_THING:
         return
-    mask = cv2.morphologyEx(
-        mask, cv2.MORPH_CLOSE, np.ones((height // 60 * 2 + 1, height // 150 * 2 + 1), np.uint8)
-    )
+    mask = cv2.morphologyEx(mask, cv2.MORPH_CLOSE, np.ones((height // 60 * 2 + 1, 1), np.uint8))
     if cv2.connectedComponents(mask)[0] == 2:
         yield _with_trunk_filled(mask)
         return
@@ -98,7 +107,9 @@ def _with_trunk_filled(body: np.ndarray) -> np.ndarray:
     cv2.drawContours(
         filled, cv2.findContours(body, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0], -1, 255, -1
     )
-    body[: top + height // 2] = filled[: top + height // 2]
+    # A slit is the gap under an arm.
+    holes = cv2.morphologyEx(filled - body, cv2.MORPH_OPEN, np.ones((1, height // 40 * 2 + 1), np.uint8))
+    body[: top + height // 2] |= holes[: top + height // 2]
     return body
 
 
