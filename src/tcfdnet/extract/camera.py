@@ -149,6 +149,7 @@ def describe(mask: np.ndarray, offset: tuple[int, int], frame: np.ndarray) -> De
         box=np.array([[left, top], [left + width, top + height]]),
         stature=height,
         height=height,
+        height_error=0.06,
         bulk=bulk,
         look=look,
         flaw=flaw,

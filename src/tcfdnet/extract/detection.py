@@ -25,6 +25,7 @@ class Detection:
     box: np.ndarray  # (2, 2): the least corner, then the greatest
     stature: float  # of a person at this place, which makes distances comparable between sensors
     height: float  # of the part in view
+    height_error: float  # the share by which the sensor may misjudge that from frame to frame
     bulk: float  # its area as seen, for its height
     look: np.ndarray  # what tells people apart; the same person's stays within about 1
     flaw: Flaw | None = None

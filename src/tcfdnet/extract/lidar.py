@@ -122,6 +122,7 @@ def _describe(points: np.ndarray) -> Detection:
         box=np.array([low[:2], high[:2]]),
         stature=STATURE,
         height=height,
+        height_error=0.1,
         bulk=len(points) * float(centre @ centre) / height**2,
         look=np.array([high[2] / STATURE_TOLERANCE]),
         flaw=flaw,
