@@ -38,11 +38,13 @@ def _outliers(detections: list[Detection], fps: float) -> list[Flaw | None]:
     sizes = np.array([[detection.height, detection.bulk] for detection in detections])
     plural = np.array([detection.plural for detection in detections])
     flaws: list[Flaw | None] = []
-    for seen, size, nearby in zip(detections, sizes,, _windows(detections, 2 * NEARBY_S * fps), strict=True):
+    for seen, size, nearby in zip(detections, sizes, _windows(detections, 2 * NEARBY_S * fps), strict=True):
         usual = _median(sizes[nearby])
         height, bulk = size / usual
         # A sparse LiDAR's heights jump by a beam at a time, so the tolerance follows their usual spread.
-        tolerance = min(max(5 * float(_median(np.abs(sizes[nearby, 0] / usual[0] - 1))), seen.height_error), 0.2)
+        tolerance = min(
+            max(5 * float(_median(np.abs(sizes[nearby, 0] / usual[0] - 1))), seen.height_error), 0.2
+        )
         usual_size = abs(height - 1) < tolerance and 0.65 < bulk < 1.45
         # A pair in step keeps a steady size, and shows itself only now and then.
         flaws.append(None if usual_size and plural[nearby].mean() < 0.2 else Flaw.OVERLAPPED)
