@@ -13,10 +13,10 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from tcfdnet import Gallery, Modality
+from tcfdnet import Gallery, Modality, load
 from tcfdnet.gallery import Template
 
-SHAPE = (1, 128)
+SHAPE = load().shape
 rng = np.random.default_rng(0)
 
 
@@ -35,7 +35,7 @@ def measure(path, model, count):
     walks = random_embeddings(count)
     gallery = Gallery(path, model)
     gallery.enroll_templates((f"p{i // 2}", Template(walk, Modality.LIDAR)) for i, walk in enumerate(walks))
-    _, load, _ = timed(gallery.site)
+    _, loading, _ = timed(gallery.site)
 
     # Strangers are the hardest test of rank 1, since their nearest people are nearly tied.
     probes = random_embeddings(int(np.clip(20_000_000 / count, 20, 1000)))
@@ -53,7 +53,7 @@ def measure(path, model, count):
     print(
         f"{count:>9,} walks: search {middle:.1f} ms (5-95%: {low:.1f}-{high:.1f};"
         f" CPU {1000 * np.median([run[2] for run in runs]):.1f}), exact at rank 1 in {agreed}/{len(runs)},"
-        f" load {load:.2f} s, peak memory {peak / 1e6:,.1f} MB, file {path.stat().st_size / 1e6:,.1f} MB,"
+        f" load {loading:.2f} s, peak memory {peak / 1e6:,.1f} MB, file {path.stat().st_size / 1e6:,.1f} MB,"
         f" remove {erase:.2f} s",
         flush=True,
     )

@@ -1,6 +1,6 @@
 """How often an uncalibrated gallery names strangers, and names its own people rightly.
 
-    python benchmarks/open_set.py DATASET [--strangers RECORDING...] [--model DIR] [--people N]
+    python benchmarks/open_set.py DATASET [--strangers RECORDING...] [--model DIR] [--people N] [--fpir RATE]
 
 DATASET has the `walks` layout. Half of its people are enrolled by their 00-nm walks from one sensor, and
 everyone's other walks from the other sensor are searched for, on default settings. The spread is over
@@ -16,6 +16,7 @@ import numpy as np
 import tcfdnet
 from tcfdnet import Gallery, Modality
 from tcfdnet.gallery import templates
+from tcfdnet.gallery.evidence import DEFAULT_RATE
 from tcfdnet.workflows.walks import walks_in
 
 HALVES = 10
@@ -29,16 +30,16 @@ def embed_dataset(model, dataset, sensor):
     ]
 
 
-def matches(model, walks, enrolled, probes):
+def matches(model, walks, enrolled, probes, fpir):
     with tempfile.TemporaryDirectory() as folder, Gallery(Path(folder) / "site.db", model) as gallery:
         gallery.enroll_templates((who, walk) for who, kept, walk in walks if kept and who in enrolled)
-        return [gallery.identify(probe) for probe in probes]
+        return [gallery.identify(probe, fpir=fpir) for probe in probes]
 
 
-def rates(model, walks, sensor, enrolled):
+def rates(model, walks, sensor, enrolled, fpir):
     """In percent: strangers named; and enrolled people named rightly, named wrongly, and ranked first."""
     truth, probes = zip(*((who, walk) for who, kept, walk in walks[sensor] if not kept), strict=True)
-    results = list(zip(truth, matches(model, walks[sensor.other], enrolled, probes), strict=True))
+    results = list(zip(truth, matches(model, walks[sensor.other], enrolled, probes, fpir), strict=True))
     strangers = [result.match is not None for who, result in results if who not in enrolled]
     known = [
         (result.match == who, result.match not in (who, None), result.candidates[0].name == who)
@@ -54,6 +55,7 @@ def main():
     parser.add_argument("--strangers", type=Path, nargs="*", default=[])
     parser.add_argument("--model", type=Path)
     parser.add_argument("--people", type=int, help="how many to enrol, in place of half")
+    parser.add_argument("--fpir", type=float, default=DEFAULT_RATE)
     arguments = parser.parse_args()
 
     model, rng = tcfdnet.load(arguments.model), np.random.default_rng(0)
@@ -63,7 +65,7 @@ def main():
     halves = [set(people[:size]), *(set(rng.choice(people, size, replace=False)) for _ in range(HALVES - 1))]
     print(f"{size} of {len(people)} people enrolled. Percent: mean (lowest-highest) of {HALVES} galleries.")
     for sensor in Modality:
-        table = np.array([rates(model, walks, sensor, half) for half in halves])
+        table = np.array([rates(model, walks, sensor, half, arguments.fpir) for half in halves])
         labels = ["strangers named", "enrolled named rightly", "named wrongly", "ranked first"]
         cells = [
             f"{a} {b.mean():.1f} ({b.min():.1f}-{b.max():.1f})" for a, b in zip(labels, table.T, strict=True)
@@ -72,7 +74,11 @@ def main():
 
     for path in arguments.strangers:
         probes = templates(model, [found.walk for found in walks_in(path)])
-        results = [result for sensor in Modality for result in matches(model, walks[sensor], people, probes)]
+        results = [
+            result
+            for sensor in Modality
+            for result in matches(model, walks[sensor], people, probes, arguments.fpir)
+        ]
         named, thin = sum(r.match is not None for r in results), sum(r.chance is None for r in results)
         print(f"{path.name}: {named} named in {len(results)} searches ({thin} too coarse to decide)")
 

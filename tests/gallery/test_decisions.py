@@ -10,7 +10,7 @@ from tcfdnet.gallery import Template, verify
 from tcfdnet.gallery.evidence import Site
 from tcfdnet.gallery.index import shelve
 from tcfdnet.gallery.search import search
-from tcfdnet.scoring.outlier import chance_of_standing_out
+from tcfdnet.scoring.outlier import student_chance
 from tcfdnet.scoring.tail import Tail
 from tcfdnet.workflows.calibrate import calibrate
 
@@ -142,10 +142,19 @@ def test_verify_without_a_cohort_or_a_site_is_undecided():
     assert "--gallery" in result.reason
 
 
-def test_standing_out_is_students_test_of_one_against_the_rest():
-    probe, *people = np.random.default_rng(0).normal(size=(9, 2, 4))
-    centre = np.mean(people, axis=0)
-    a = (probe - centre).ravel()
-    z = [np.arctanh(a @ b / np.sqrt(a @ a * (b @ b))) for b in ((p - centre).ravel() for p in people)]
-    expected = stats.ttest_ind(z[:1], z[1:], alternative="greater").pvalue
-    assert chance_of_standing_out(probe, np.array(people), np.empty((0, 2, 4))) == pytest.approx(expected)
+def test_without_a_prior_the_outlier_test_is_students():
+    cosines = np.random.default_rng(0).uniform(-0.5, 0.9, 9)
+    expected = stats.ttest_ind(np.arctanh(cosines[:1]), np.arctanh(cosines[1:]), alternative="greater")
+    assert student_chance(cosines, None) == pytest.approx(expected.pvalue)
+
+
+def test_look_alikes_commoner_than_a_normal_law_says_do_not_raise_the_rate():
+    """People come in families, in the cohort and on the site alike."""
+    rng, model = np.random.default_rng(0), FakeModel(cohort=0)
+    families = rng.normal(size=(60, 1, DIM))
+    people = families[rng.integers(60, size=900)] + 0.6 * rng.normal(size=(900, 1, DIM))
+    enrolled, probes = unit(people + 0.1 * rng.normal(size=(2, *people.shape)))
+    model.cohort = {CAMERA: probes[500:], LIDAR: enrolled[500:]}
+    names = named(model, site_of(enrolled[:30]), probes[:330])
+    assert np.mean([name is not None for name in names[30:]]) <= 0.025
+    assert np.mean(np.array(names[:30]) == np.arange(30)) >= 0.85

@@ -9,6 +9,7 @@ from tcfdnet.errors import TcfdnetError
 from tcfdnet.gallery.index import Shelf
 from tcfdnet.gallery.template import Template
 from tcfdnet.scoring.distance import distance
+from tcfdnet.scoring.outlier import chance_of_standing_out
 from tcfdnet.scoring.tail import Tail, closeness
 from tcfdnet.walk import Modality
 
@@ -57,8 +58,8 @@ def apart(model: "Recognizer", first: Template, second: Template) -> np.ndarray:
 
 
 def cohort_of(model: "Recognizer", sensor: Modality) -> np.ndarray:
-    cohort = model.cohort.get(sensor, ())
-    return np.asarray(cohort) if len(cohort) >= LEAST_COHORT else np.empty((0, *model.shape), np.float32)
+    usable = all(len(model.cohort.get(each, ())) >= LEAST_COHORT for each in Modality)
+    return model.cohort[sensor] if usable else np.empty((0, *model.shape), np.float32)
 
 
 def scores(model: "Recognizer", probe: np.ndarray, distances: np.ndarray, enrolled: Modality) -> np.ndarray:
@@ -68,6 +69,12 @@ def scores(model: "Recognizer", probe: np.ndarray, distances: np.ndarray, enroll
         return closeness(distances)
     strangers = closeness(distance(probe[None], cohort, model.metric)[0])
     return Tail.fit(strangers, len(cohort) // 10).rarity(closeness(distances))
+
+
+def uncalibrated_chance(model: "Recognizer", probe: Template, other: Template, people: np.ndarray) -> float:
+    """That one stranger would resemble `probe` as `other` does, judging by `people` seen as `other` was."""
+    cohorts = (cohort_of(model, walk.modality) for walk in (probe, other))
+    return chance_of_standing_out(probe.embedding, np.concatenate([other.embedding[None], people]), *cohorts)
 
 
 def require_detail(walk: Template, what: str) -> None:

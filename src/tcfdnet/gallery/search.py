@@ -11,15 +11,14 @@ from tcfdnet.gallery.evidence import (
     Site,
     TooThin,
     check_rate,
-    cohort_of,
     explain,
     require_detail,
     scores,
+    uncalibrated_chance,
 )
 from tcfdnet.gallery.index import Shelf
 from tcfdnet.gallery.template import Template
 from tcfdnet.scoring.distance import distance
-from tcfdnet.scoring.outlier import chance_of_standing_out
 
 if TYPE_CHECKING:
     from tcfdnet.inference import Recognizer
@@ -58,7 +57,8 @@ def _decide(
     model: "Recognizer", site: Site, probe: Template, leaders: list[list[_Leader]], person: int, rate: float
 ) -> tuple[int | None, float | None, str]:
     chances: dict[int, float] = {}
-    sensors, doubts = set(), {}
+    doubts: dict[int, str] = {}
+    sensors = set()
     for leader in chain(*(shelf[:2] for shelf in leaders)):
         try:
             chances[leader.person] = min(_chance(model, site, probe, leader), chances.get(leader.person, 1))
@@ -93,8 +93,8 @@ def _leaders(model: "Recognizer", probe: Template, shelf: Shelf, count: int) -> 
 def _chance(model: "Recognizer", site: Site, probe: Template, leader: _Leader) -> float:
     """That a stranger would match someone on `leader`'s shelf as well as the probe matches them."""
     shelf = site.shelves[leader.walk.modality]
-    size, mean = len(shelf.people), shelf.means(np.array([leader.place]))
-    if (chance := site.calibrated_chance(model, probe, Template(mean[0], shelf.sensor))) is not None:
+    size, mean = len(shelf.people), Template(shelf.means(np.array([leader.place]))[0], shelf.sensor)
+    if (chance := site.calibrated_chance(model, probe, mean)) is not None:
         return size * chance
     require_detail(probe, "The walk")
     require_detail(leader.walk, "The nearest enrolled walk")
@@ -104,5 +104,4 @@ def _chance(model: "Recognizer", site: Site, probe: Template, leader: _Leader) -
             f" Enrol {LEAST_PEOPLE} people or more, or run tcfdnet gallery calibrate."
         )
     places, means = shelf.sample
-    people = np.concatenate([mean, means[places != leader.place]])
-    return size * chance_of_standing_out(probe.embedding, people, cohort_of(model, shelf.sensor))
+    return size * uncalibrated_chance(model, probe, mean, means[places != leader.place])

@@ -3,12 +3,10 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from tcfdnet.gallery import evidence
-from tcfdnet.gallery.evidence import DEFAULT_RATE, LEAST_PEOPLE, Site, TooThin, cohort_of
+from tcfdnet.gallery.evidence import DEFAULT_RATE, LEAST_PEOPLE, Site, TooThin
 from tcfdnet.gallery.template import Template
-from tcfdnet.scoring.outlier import chance_of_standing_out
+from tcfdnet.walk import Modality
 
 if TYPE_CHECKING:
     from tcfdnet.inference import Recognizer
@@ -57,9 +55,8 @@ def _uncalibrated(
         evidence.require_detail(probe, which)
         shelf = site.shelves.get(other.modality)
         if shelf and len(shelf.people) >= LEAST_PEOPLE:
-            people = np.concatenate([other.embedding[None], shelf.sample[1]])
-            chances.append(chance_of_standing_out(probe.embedding, people, cohort_of(model, other.modality)))
-    if not chances and not all(len(cohort_of(model, walk.modality)) for walk in orders[0]):
+            chances.append(evidence.uncalibrated_chance(model, probe, other, shelf.sample[1]))
+    if not chances and not len(evidence.cohort_of(model, Modality.CAMERA)):
         raise TooThin(
             "This model has no cohort of strangers to judge by. Give a gallery of the site with --gallery."
         )

@@ -1,35 +1,62 @@
-"""Whether one person stands out from the others of a site, with no knowledge of that site.
+"""Whether one person stands out from the others of a site, with no labelled walks of that site.
 
 A new site moves all of its embeddings together, so that its strangers look alike beside the model's cohort.
-Subtracting the site's own mean undoes most of that. What remains is tested as an outlier among the site's
-other people, whose spread is steadied by the cohort's while they are few.
+Subtracting the site's own mean undoes most of that. What remains must pass two tests, since each fails alone:
+Student's test misses that look-alikes are commoner than a normal law says, and the cohort's look-alikes
+understate those of a site whose people vary in fewer ways.
 """
 
 import numpy as np
 
-COHORT_WEIGHT = 15  # the cohort's spread counts for as much as this many of the site's people
+from tcfdnet.scoring.tail import Tail, closeness
+
+COHORT_WEIGHT = 10  # the cohort's spread counts for as much as this many of the site's people
+SELF_SUFFICIENT = 100  # a site of this many people shows its own look-alikes
+TAIL_SHARE, LEAST_TAIL = 0.005, 30  # the closest pairs, from which the rest is extrapolated
 
 
-def chance_of_standing_out(probe: np.ndarray, people: np.ndarray, cohort: np.ndarray) -> float:
-    """The chance that a given stranger resembles `probe` as much as `people[0]` does, beside the rest.
+def chance_of_standing_out(
+    probe: np.ndarray, people: np.ndarray, cohort_as_probes: np.ndarray, cohort: np.ndarray
+) -> float:
+    """The chance that a given stranger resembles `probe` as much as `people[0]` does.
 
-    `probe` is (parts, dim); `people` (three or more) and `cohort` (possibly none) are (n, parts, dim).
+    `probe` is (parts, dim) and the rest are (n, parts, dim). `people` are five or more. The cohort, which may
+    be empty, is given as the probe's sensor saw it and as the people's did.
     """
+    centre = people.mean(axis=0)
+    toward, site = _directions(probe[None] - centre)[0], _directions(people - centre)
+    if len(cohort) and len(people) < SELF_SUFFICIENT:
+        probes, crowd = (_directions(rows - rows.mean(axis=0)) for rows in (cohort_as_probes, cohort))
+        prior = crowd @ toward
+    else:
+        probes, crowd, prior = site, site, None
+    cosines = site @ toward
+    return max(student_chance(cosines, prior), _look_alike_chance(cosines[0], probes @ crowd.T))
+
+
+def student_chance(cosines: np.ndarray, prior: np.ndarray | None) -> float:
+    """Student's test of the first cosine against the rest, whose spread `prior` steadies."""
     from scipy.special import stdtr
 
-    centre = people.mean(axis=0)
-    candidate, *rest = _likeness(probe - centre, people - centre)
-    others = np.array(rest)
+    first, others = _fisher(cosines[0]), _fisher(cosines[1:])
     squares, freedom = others.var() * len(others), len(others) - 1
-    if len(cohort):
-        squares += COHORT_WEIGHT * _likeness(probe - centre, cohort - cohort.mean(axis=0)).var()
-        freedom += COHORT_WEIGHT
+    if prior is not None:
+        squares, freedom = squares + COHORT_WEIGHT * _fisher(prior).var(), freedom + COHORT_WEIGHT
     spread = np.sqrt(squares / freedom * (1 + 1 / len(others)))
-    return float(stdtr(freedom, (others.mean() - candidate) / max(spread, 1e-9)))
+    return float(stdtr(freedom, (others.mean() - first) / max(spread, 1e-9)))
 
 
-def _likeness(probe: np.ndarray, people: np.ndarray) -> np.ndarray:
-    """Fisher's z of the cosine, which is close to normal among strangers."""
-    rows, probe = people.reshape(len(people), -1).astype(float), probe.ravel()
-    cosines = rows @ probe / (np.linalg.norm(rows, axis=1) * np.linalg.norm(probe)).clip(1e-12)
-    return np.arctanh(cosines.clip(-0.999999, 0.999999))
+def _look_alike_chance(cosine: np.ndarray, pairs: np.ndarray) -> float:
+    """`pairs` holds the cosines among some people, each person's own on the diagonal."""
+    different = closeness(1 - pairs[np.tri(len(pairs), k=-1, dtype=bool)])
+    count = max(round(TAIL_SHARE * len(different)), min(LEAST_TAIL, len(different) // 3))
+    return Tail.fit(different, count).chance(float(closeness(1 - cosine)))
+
+
+def _directions(embeddings: np.ndarray) -> np.ndarray:
+    rows = embeddings.reshape(len(embeddings), -1)
+    return rows / np.linalg.norm(rows, axis=1, keepdims=True).clip(1e-12)
+
+
+def _fisher(cosines: np.ndarray) -> np.ndarray:
+    return np.arctanh(np.clip(cosines, -0.999999, 0.999999), dtype=float)

@@ -46,4 +46,4 @@ class Tail:
 
     def chance(self, score: float) -> float:
         """That one stranger scores as high."""
-        return float(10 ** -max(self.rarity(np.array(score)), 0))
+        return 10 ** -max(float(self.rarity(np.array(score))), 0.0)
