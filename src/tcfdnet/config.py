@@ -111,6 +111,7 @@ class TrainConfig(Settings):
     steps: Whole = 25_000
     people: Annotated[int, Meta(ge=2, le=65_536)] = 8  # in a batch, over all processes
     walks: Count = 8  # for each of them, from each sensor
+    neighbours: Count = 1  # draw people in runs of consecutive ids, which simulated families make hard to tell apart
     paired: bool = True  # whether both sensors show the same walks
     patch_exchange: Share = 0.5
     optimizer: Literal["adam", "muon"] = "adam"

@@ -79,7 +79,9 @@ class Sampler:
         train = self.recipe.train
         rng = np.random.default_rng([train.seed, step])
         # A site with fewer people than a batch asks for repeats them.
-        people = np.resize(rng.permutation(len(self.subjects)), train.people)
+        runs = -(-len(self.subjects) // train.neighbours)
+        chosen = rng.choice(runs, min(runs, -(-train.people // train.neighbours)), replace=False)
+        people = np.resize((chosen[:, None] * train.neighbours + np.arange(train.neighbours)) % len(self.subjects), train.people)
         walks = np.concatenate([self._walks(person, rng) for person in people], axis=1)
         paired = walks[0] == walks[1]
         # Paired rows share a seed, and so their frames and their mirroring.

@@ -1,6 +1,5 @@
 """Ways to run a network on clips: the plain reference, and the tuned path."""
 
-import copy
 from typing import Protocol
 
 import numpy as np
@@ -9,12 +8,13 @@ from torch import nn
 from torch.nn.utils import fuse_conv_bn_eval
 
 from tcfdnet.errors import TcfdnetError
-from tcfdnet.inference.hardware import has_native_bfloat16
+from tcfdnet.inference.hardware import has_fast_int8, has_native_bfloat16
 from tcfdnet.model.network import TCFDNet
 from tcfdnet.model.resnet import ConvNorm
 from tcfdnet.walk import Modality
 
 IMAGES_PER_BATCH = {"cpu": 64, "cuda": 2048}
+WIDE = 256
 
 
 class Engine(Protocol):
@@ -38,18 +38,29 @@ class TorchEngine:
         return features.embeddings.float().cpu().numpy()
 
 
-def fold_batch_norm(network: TCFDNet) -> TCFDNet:
-    """A copy for inference, with each batch normalisation folded into its convolution."""
-    folded = copy.deepcopy(network).eval()
-    for pair in [module for module in folded.modules() if isinstance(module, ConvNorm)]:
-        pair[0], pair[1] = fuse_conv_bn_eval(*pair), nn.Identity()
-    return folded
-
-
 def make_engine(name: str, network: TCFDNet, device: torch.device) -> Engine:
+    """The tuned engine rewrites `network` in place, which spares a copy of a large tower."""
     if name == "reference":
         return TorchEngine(network, device)
     if name != "auto":
         raise TcfdnetError(f"There is no engine {name!r}. Choose auto or reference.")
-    tuned = fold_batch_norm(network).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-    return TorchEngine(tuned, device, bfloat16=has_native_bfloat16(device))
+    for pair in [module for module in network.eval().modules() if isinstance(module, ConvNorm)]:
+        pair[0], pair[1] = fuse_conv_bn_eval(*pair), nn.Identity()
+    network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    # A narrow network spends its time outside the products, so lower precision would only add error.
+    wide = network.config.dim >= WIDE
+    bfloat16 = has_native_bfloat16(device) and (wide or device.type == "cuda")
+    if wide and has_fast_int8(device):
+        _quantise(network, linear_layers=not bfloat16)
+    return TorchEngine(network, device, bfloat16)
+
+
+def _quantise(network: TCFDNet, linear_layers: bool) -> None:
+    from tcfdnet.inference.int8 import quantise_convolutions, quantise_linear_layers
+
+    if network.config.resnet:
+        quantise_convolutions(network.resnet)
+    if linear_layers and network.config.vit:
+        quantise_linear_layers(network.tower)
+    if linear_layers and network.config.mf:
+        quantise_linear_layers(network.mf)

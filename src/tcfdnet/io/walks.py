@@ -48,7 +48,7 @@ def read_walk(
     if path.suffix.lower() == ".pkl":
         from tcfdnet.io.pickles import read_pickled_walk
 
-        return read_pickled_walk(path, fps=fps)
+        return read_pickled_walk(path, fps=fps, units=units, up=up, sensor_at=sensor_at)
     if is_bag(path):
         raise WholeSceneError(str(path), "it is a ROS bag")
     return walk_from(open_source(path), fps, Coordinates(units, up, sensor_at))

@@ -27,8 +27,10 @@ class Population:
     performers: Sequence[Performer] = ()
     mesh_share: float = 0
     variety: float = 1  # of capsule bodies
+    family: int = 1  # how many consecutive people share one gait, so that only their build tells them apart
 
     def person(self, index: int) -> Person:
         rng = np.random.default_rng([self.seed, index])
         body = mesh_body(rng) if rng.random() < self.mesh_share else capsule_body(rng, self.variety)
-        return Person(body, Outfit.everyday(rng), Style.draw(rng, self.performers))
+        gait_rng = np.random.default_rng([self.seed, index // self.family, 2]) if self.family > 1 else rng
+        return Person(body, Outfit.everyday(rng), Style.draw(gait_rng, self.performers))

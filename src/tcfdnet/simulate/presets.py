@@ -37,23 +37,26 @@ class Preset:
     test_takes: Callable[[np.random.Generator], Takes]
     protocol: str = "walks"
     variety: float = 1
+    family: int = 1
 
 
 _EVERYDAY = _mixture(plain=2, others=2, odds=(3, 6, 6, 1.5, 0.7, 0.5, 1, 0.7))
 
 PRESETS = {
-    "basic": Preset(Site(), _four_directions, _four_directions),
+    "basic": Preset(Site(), _four_directions, _four_directions, variety=2),
     "benchmark": Preset(
         Site(), _mixture(4, 6, (1,) * 8), _every_view_and_condition, "sustech1k", variety=2.5
     ),
     "varied": Preset(
         Site(
-            beams=(16, 32, 64, 64, *[128] * 8),
+            beams=(16, 32, 64, 64, *[128] * 10),
             range_m=(4, 11),
-            camera_height_m=(0.9, 3),
+            seconds=1.1,
+            camera_height_m=(0.9, 2.8),
             pixels_per_metre=(45, 110),
         ),
         _EVERYDAY,
         _EVERYDAY,
+        family=5,
     ),
 }

@@ -40,9 +40,9 @@ def validate(model: Recognizer, store: Store, entries: list[Entry]) -> dict[str,
     return rank1
 
 
-def embed_cohort(model: Recognizer, store: Store, entries: list[Entry]) -> dict[Modality, np.ndarray]:
+def embed_cohort(model: Recognizer, store: Store, entries: list[Entry], most: int) -> dict[Modality, np.ndarray]:
     """One walk each of some training people, against whom a probe's scores can be normalised."""
     kinds = {rendition_for(model.config, modality) for modality in Modality}
     first = {entry.subject: entry for entry in reversed(entries) if kinds <= entry.spans.keys()}
-    chosen = list(first.values())[:COHORT_PEOPLE]
+    chosen = list(first.values())[: min(most, COHORT_PEOPLE)]
     return {modality: model.embed_packed(store, chosen, modality) for modality in Modality} if chosen else {}

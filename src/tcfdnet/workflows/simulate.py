@@ -72,7 +72,7 @@ def simulate(
     performers = read_performers(motion, tuple(leave_out)) if motion else []
     ids = [str(index).zfill(max(4, len(str(subjects - 1)))) for index in range(subjects)]
     first_test = subjects - test_subjects if test_subjects else 0 if test_subjects is None else subjects
-    people = Cast(Population(seed, performers, mesh_share, chosen.variety), chosen, ids, first_test)
+    people = Cast(Population(seed, performers, mesh_share, chosen.variety, chosen.family), chosen, ids, first_test)
     shards = [
         range(subjects)[start : start + PEOPLE_PER_SHARD] for start in range(0, subjects, PEOPLE_PER_SHARD)
     ]

@@ -51,4 +51,17 @@ STUDIES = {
         | _PRINTED
         | {"All four": sum(_PRINTED.values(), ()), "Eq. 22 with a softmax": ("model.fse_gate=softmax",)},
     ),
+    "plus": Study(
+        "Each change of plus undone",
+        _WHOLE
+        | {
+            "Depth images": ("model.lidar_input=depth",),
+            "Four single frames": ("model.stance_window=0", "model.frames=4"),
+            "A stem for each sensor": ("model.shared_stem=false",),
+            "Separate parts": ("model.merged_dim=0", "model.part_dim=64"),
+            "Triplet and cross-entropy": ("loss.contrastive=0", "loss.triplet=1", "loss.cross_entropy=1"),
+            "No mirroring": ("model.mirror=false",),
+            "Adam": ("train.optimizer=adam", "train.learning_rate=0.002"),
+        },
+    ),
 }

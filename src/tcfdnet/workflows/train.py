@@ -117,7 +117,8 @@ def train(
         return Trained(None, steps, rank1)
     if steps and not rank1:
         validate_now()
-    cohort = embed_cohort(recognizer(), store, learn_from) if steps else {}
+    # A trial of a few steps should not spend longer on its cohort than on training.
+    cohort = embed_cohort(recognizer(), store, learn_from, most=steps * config.train.people)
     if fabric.is_global_zero:
         provenance = Provenance(record.simulated, store.identity, sampler.subjects, steps)
         save_bundle(

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -56,7 +56,7 @@ class Finder:
     def find(self, path: Path) -> Iterator[Found]:
         """Each walk as its person leaves, so that a long recording's are never all in memory."""
         if path.suffix.lower() == ".pkl":
-            yield Found.whole(read_walk(path, fps=self.fps))
+            yield Found.whole(read_walk(path, fps=self.fps, **asdict(self.coordinates)))
             return
         if is_bag(path):
             with needs_extra("ros", f"Reading {path.name}"):
