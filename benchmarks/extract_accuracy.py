@@ -80,10 +80,7 @@ def simulated(model, scenes: int) -> None:
                 longest[owner] = one.walk
                 tally.update(walks=1, mixed=len(one.walk) - frames > max(2, 0.1 * len(one.walk)))
             tally.update(lost=3 - len(longest))
-            hits += [
-                [name(perfect[i]) == first + i, i in longest and name(longest[i]) == first + i]
-                for i in range(3)
-            ]
+            hits += [[name(perfect[i]) == first + i, i in longest and name(longest[i]) == first + i] for i in range(3)]
         ideal, raw = 100 * np.mean(hits, axis=0)
         error = 100 * np.diff(np.array(hits, int)).std() / np.sqrt(len(hits))
         print(

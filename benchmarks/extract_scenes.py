@@ -39,9 +39,7 @@ class Actor:
 def crossing(people: list[Person], seconds: float, fps: float, rng) -> list[Actor]:
     times = np.arange(round(seconds * fps)) / fps
     return [
-        Actor.walking(
-            person, heading + rng.uniform(-10, 10), np.add(place, rng.uniform(-0.3, 0.3, 2)), times, rng
-        )
+        Actor.walking(person, heading + rng.uniform(-10, 10), np.add(place, rng.uniform(-0.3, 0.3, 2)), times, rng)
         for person, (heading, place) in zip(people, CROSSING, strict=False)
     ]
 
@@ -75,10 +73,7 @@ class SceneCamera:
         scene = np.empty(shape, np.float32)
         scene[: self.height // 2], scene[self.height // 2 :] = rng.uniform(90, 200, 3), rng.uniform(130, 170)
         for cells, contrast in (12, 14), (200, 7):
-            scene += (
-                contrast
-                * cv2.resize(rng.standard_normal((cells, cells), np.float32), shape[1::-1])[..., None]
-            )
+            scene += contrast * cv2.resize(rng.standard_normal((cells, cells), np.float32), shape[1::-1])[..., None]
         backdrop = scene.clip(0, 250).astype(np.uint8)
         noise = rng.integers(0, 6, (self.height + 64, *shape[1:]), np.uint8)
         sun = np.array([*rng.uniform(-0.8, 0.8, 2), 1])
@@ -93,9 +88,7 @@ class SceneCamera:
                 seen = _where(depths < nearest)
                 nearest[seen] = depths[seen]
                 z = self.raised - (seen[0] - 0.35 * self.height) * depths[seen] / (0.85 * self.width)
-                picture[seen] = actor.colours[
-                    np.digitize(z / actor.vertices[frame, :, 2].max(), [0.52, 0.87])
-                ]
+                picture[seen] = actor.colours[np.digitize(z / actor.vertices[frame, :, 2].max(), [0.52, 0.87])]
             yield cv2.add(picture, noise[rng.integers(64) :][: self.height])
 
 
@@ -114,9 +107,7 @@ class SceneLidar:
             start = np.pi - across * rng.random()
             azimuth = start - across * np.arange(self.columns)
             level = np.cos(elevation)
-            rays = np.dstack(
-                np.broadcast_arrays(level * np.cos(azimuth), level * np.sin(azimuth), np.sin(elevation))
-            )
+            rays = np.dstack(np.broadcast_arrays(level * np.cos(azimuth), level * np.sin(azimuth), np.sin(elevation)))
             ranges = np.full(rays.shape[:2], NOTHING, np.float32)
             if yard:
                 walls = np.minimum(16 / np.abs(rays[..., 0]), 11 / np.abs(rays[..., 1]))

@@ -49,9 +49,7 @@ def main() -> None:
     actors = crossing([Population(7).person(i) for i in range(3)], SECONDS, 30, rng)
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
-        speed(
-            "camera", save_video(SceneCamera().film(actors, 30 * SECONDS, rng), folder / "v.mp4", 30), folder
-        )
+        speed("camera", save_video(SceneCamera().film(actors, 30 * SECONDS, rng), folder / "v.mp4", 30), folder)
         scans = SceneLidar().scan([actor.every(3) for actor in actors], 10 * SECONDS, rng)
         speed("lidar", save_scans(scans, folder / "scans"), folder)
 

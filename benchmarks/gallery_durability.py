@@ -43,9 +43,7 @@ def run_and_kill(path, writers, seconds, at_least=0):
     running, names = [], []
     for writer in writers:
         hear, acknowledge = multiprocessing.Pipe(duplex=False)
-        process = multiprocessing.Process(
-            target=keep_enrolling, args=(path, writer, acknowledge), daemon=True
-        )
+        process = multiprocessing.Process(target=keep_enrolling, args=(path, writer, acknowledge), daemon=True)
         process.start()
         acknowledge.close()
         running.append((process, hear))
@@ -69,9 +67,7 @@ def check(path, acknowledged):
     present = {person.name for person in Gallery(path, MODEL).people()}
     with closing(sqlite3.connect(path)) as db:
         sound = db.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
-        query = (
-            "SELECT embedding FROM walks JOIN people ON people.id = person WHERE name = ? ORDER BY walks.id"
-        )
+        query = "SELECT embedding FROM walks JOIN people ON people.id = person WHERE name = ? ORDER BY walks.id"
         stored = {name: b"".join(row[0] for row in db.execute(query, [name])) for name in present}
     lost = len(set(acknowledged) - present)
     damaged = sum(stored[name] != embeddings(name).tobytes() for name in present)

@@ -67,17 +67,13 @@ def main():
     for sensor in Modality:
         table = np.array([rates(model, walks, sensor, half, arguments.fpir) for half in halves])
         labels = ["strangers named", "enrolled named rightly", "named wrongly", "ranked first"]
-        cells = [
-            f"{a} {b.mean():.1f} ({b.min():.1f}-{b.max():.1f})" for a, b in zip(labels, table.T, strict=True)
-        ]
+        cells = [f"{a} {b.mean():.1f} ({b.min():.1f}-{b.max():.1f})" for a, b in zip(labels, table.T, strict=True)]
         print(f"{sensor} to {sensor.other}: {', '.join(cells)}")
 
     for path in arguments.strangers:
         probes = templates(model, [found.walk for found in walks_in(path)])
         results = [
-            result
-            for sensor in Modality
-            for result in matches(model, walks[sensor], people, probes, arguments.fpir)
+            result for sensor in Modality for result in matches(model, walks[sensor], people, probes, arguments.fpir)
         ]
         named, thin = sum(r.match is not None for r in results), sum(r.chance is None for r in results)
         print(f"{path.name}: {named} named in {len(results)} searches ({thin} too coarse to decide)")

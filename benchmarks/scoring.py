@@ -63,9 +63,7 @@ def main():
         ours, ratios = [], []
         for _ in range(options.rounds):
             yardstick = statistics.median(cpu_seconds(np.matmul, square, square.copy()) for _ in range(10))
-            ours.append(
-                cpu_seconds(score, *sensors, "sustech1k", metric, directions=CROSS_MODAL[:1], resamples=1000)
-            )
+            ours.append(cpu_seconds(score, *sensors, "sustech1k", metric, directions=CROSS_MODAL[:1], resamples=1000))
             ratios.append(theirs * yardstick / OPENGAIT_YARDSTICK_S / ours[-1])
         print(f"4,000 one way, {metric}: {spread(ours)} s; times OpenGait's speed, scaled: {spread(ratios)}")
 

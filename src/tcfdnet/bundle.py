@@ -51,9 +51,7 @@ def save_bundle(bundle: Bundle, folder: Path, card: str, overwrite: bool = False
     digest = hashlib.sha256(msgspec.json.encode(bundle.network.blueprint))
     for tensor in tensors.values():
         digest.update(tensor.numpy().tobytes())
-    tensors |= {
-        f"cohort.{modality}": torch.from_numpy(rows).half() for modality, rows in bundle.cohort.items()
-    }
+    tensors |= {f"cohort.{modality}": torch.from_numpy(rows).half() for modality, rows in bundle.cohort.items()}
     description = Description(FORMAT_VERSION, bundle.network.blueprint, bundle.provenance)
     with atomic_folder(folder, overwrite=overwrite) as draft:
         try:

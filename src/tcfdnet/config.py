@@ -54,9 +54,7 @@ class ModelConfig(Settings):
     fse_gate: Literal["sigmoid", "softmax"] = "sigmoid"
     # Additions
     shared_stem: bool = False
-    merged_dim: Annotated[int, Meta(ge=0, le=65_536)] = (
-        0  # the length of one merged vector; 0 keeps the parts
-    )
+    merged_dim: Annotated[int, Meta(ge=0, le=65_536)] = 0  # the length of one merged vector; 0 keeps the parts
     mirror: bool = False
 
     def __post_init__(self) -> None:

@@ -22,9 +22,7 @@ class OutlineModel:
 
     def embed_packed(self, store, entries, modality):
         kind = Rendition.SILHOUETTE if modality == "camera" else Rendition.DEPTH
-        return np.stack(
-            [store.frames(entry, kind).any(axis=1).mean(axis=0).reshape(4, -1) for entry in entries]
-        )
+        return np.stack([store.frames(entry, kind).any(axis=1).mean(axis=0).reshape(4, -1) for entry in entries])
 
 
 @pytest.fixture(scope="module")
@@ -41,9 +39,7 @@ def archive(tmp_path):
     def save(**changes):
         arrays = {"subject": list("aabb"), "condition": ["00-nm", "01-nm"] * 2, "view": list("xyxy")}
         arrays |= {"camera": [[0.0], [0.1], [1], [0.4]], "lidar": [[0.0], [0.2], [1], [0.9]]} | changes
-        np.savez(
-            tmp_path / "embeddings.npz", **{key: value for key, value in arrays.items() if value is not None}
-        )
+        np.savez(tmp_path / "embeddings.npz", **{key: value for key, value in arrays.items() if value is not None})
         return tmp_path / "embeddings.npz"
 
     return save
@@ -70,10 +66,7 @@ def test_published_rows_stand_only_beside_the_real_dataset(sustech1k, tmp_path, 
     prepare(sustech1k / "source", packed, split=sustech1k / "split.json")
     assert evaluate(packed, OutlineModel())["published"] == {}
     monkeypatch.setitem(BENCHMARKS, "sustech1k", Benchmark("SUSTech1K", 4, 2, 8))
-    rows = {
-        row["method"]: row["results"]
-        for row in evaluate(packed, OutlineModel())["published"]["lidar_to_camera"]
-    }
+    rows = {row["method"]: row["results"] for row in evaluate(packed, OutlineModel())["published"]["lidar_to_camera"]}
     assert (rows["TCFDNet"]["Overall"], rows["TCFDNet"]["Night"]) == (
         {"rank1": 61.7, "rank5": 82.5},
         {"rank1": 11.1},

@@ -20,9 +20,7 @@ def sensors(seed, people=12, keep=0.8):
     rng = np.random.default_rng(seed)
     walks = [(p, c, v) for p in range(people) for c in ("00-nm", "01-nm", "02-bg") for v in ("a", "b", "c")]
     centres = rng.normal(size=(people, 2, 4))[[person for person, _, _ in walks]]
-    whole = (
-        Embeddings(centres + rng.normal(size=centres.shape), *zip(*walks, strict=True)) for _ in range(2)
-    )
+    whole = (Embeddings(centres + rng.normal(size=centres.shape), *zip(*walks, strict=True)) for _ in range(2))
     return [sensor.take(rng.random(len(walks)) < keep) for sensor in whole]
 
 
@@ -52,9 +50,7 @@ def test_ranks_match_a_sort_in_which_ties_count_against_the_match(candidates):
         precision = np.mean([nth / rank for nth, rank in enumerate(ranks, 1)])
         expected = [ranks[0], precision, len(ranks) / ranks[-1], len(ranks) / len(candidates)]
     distances, matches = zip(*candidates, strict=True)
-    assert rank_matches(np.array([distances], np.float32), np.array([matches]))[:, 0] == pytest.approx(
-        expected
-    )
+    assert rank_matches(np.array([distances], np.float32), np.array([matches]))[:, 0] == pytest.approx(expected)
 
 
 @given(seeds)

@@ -26,9 +26,7 @@ def test_sustech1k_matches_within_opengaits_rounding(shared, metric):
     for direction in CROSS_MODAL:
         assert list(results[direction]) == expected["conditions"]
         for condition, figures in expected["results"][direction][metric].items():
-            assert {key: results[direction][condition][key] for key in figures} == pytest.approx(
-                figures, abs=0.005
-            )
+            assert {key: results[direction][condition][key] for key in figures} == pytest.approx(figures, abs=0.005)
 
 
 def test_sustech1k_skips_and_counts_empty_cells(shared, metric):

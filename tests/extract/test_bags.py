@@ -23,9 +23,7 @@ def message(types, data, kind, ros1):
         return make("sensor_msgs/PointCloud2", header, 1, len(data), fields, False, 20, len(rows), rows, True)
     if kind == "png":
         return make("sensor_msgs/CompressedImage", header, "png", cv2.imencode(".png", data)[1].ravel())
-    return make(
-        "sensor_msgs/Image", header, *data.shape[:2], kind, 0, data[0].nbytes, data.view(np.uint8).ravel()
-    )
+    return make("sensor_msgs/Image", header, *data.shape[:2], kind, 0, data[0].nbytes, data.view(np.uint8).ravel())
 
 
 def write_bag(folder, form, topics):
@@ -40,14 +38,10 @@ def write_bag(folder, form, topics):
         if "lz4" in form:
             writer.set_compression(writer.CompressionFormat.LZ4)
     else:
-        writer = rosbag2.Writer(
-            path, version=9, storage_plugin=rosbag2.StoragePlugin[form.split("-")[0].upper()]
-        )
+        writer = rosbag2.Writer(path, version=9, storage_plugin=rosbag2.StoragePlugin[form.split("-")[0].upper()])
         if "zstd" in form:
             writer.set_compression(rosbag2.CompressionMode.STORAGE, rosbag2.CompressionFormat.ZSTD)
-    events = sorted(
-        (n, topic) for topic, (_, frames) in topics.items() for n, f in enumerate(frames) if f is not None
-    )
+    events = sorted((n, topic) for topic, (_, frames) in topics.items() for n, f in enumerate(frames) if f is not None)
     with writer:
         connections = {}
         for number, topic in events:
@@ -101,9 +95,7 @@ def test_a_subjects_passes_are_paired_by_time(film, scans, run_cli, tmp_path):
         "/lidar": ("points", [None] * 40 + scans[10:30]),
     }
     bag = write_bag(tmp_path, "mcap", topics)
-    status, output, _ = run_cli(
-        "extract", bag, "--subject", "Ada", "--all", "--out", tmp_path / "site", "--json"
-    )
+    status, output, _ = run_cli("extract", bag, "--subject", "Ada", "--all", "--out", tmp_path / "site", "--json")
     assert status == 0
     filed = [(Path(walk["path"]).parts[-2:], walk["first"]) for walk in json.loads(output)["walks"]]
     assert filed == [

@@ -15,8 +15,7 @@ CAMERA = SceneCamera(480, 270)
 def overlap(found, truth):
     """Intersection over union with the true masks, for each frame, after alignment."""
     pairs = [
-        (frame, truth[number] * np.uint8(255))
-        for frame, number in zip(found.walk.frames, found.numbers, strict=True)
+        (frame, truth[number] * np.uint8(255)) for frame, number in zip(found.walk.frames, found.numbers, strict=True)
     ]
     aligned = np.array([[align_silhouette(mask) > 127 for mask in pair] for pair in pairs])
     return aligned.all(axis=1).sum(axis=(1, 2)) / aligned.any(axis=1).sum(axis=(1, 2))

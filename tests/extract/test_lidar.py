@@ -47,9 +47,7 @@ def test_the_ground_levels_a_tilted_sensor(actors, scans, tmp_path):
         (lambda scan: np.add(scan, [25, 30, 0]), "--sensor-at", {"sensor_at": (25, 30, 0)}),
     ],
 )
-def test_other_coordinates_are_refused_with_the_option_that_mends_them(
-    scans, tmp_path, change, message, options
-):
+def test_other_coordinates_are_refused_with_the_option_that_mends_them(scans, tmp_path, change, message, options):
     folder = save_scans(map(change, scans[10:30]), tmp_path / "scans")
     with pytest.raises(TcfdnetError, match=message):
         walks_in(folder)
@@ -74,9 +72,7 @@ def test_real_scans_agree_with_their_labels_at_any_bearing(shared, tmp_path, sce
         sorted((shared / "lidar" / scene).iterdir()),
         Rotation.from_euler("z", bearing, degrees=True),
     )
-    found = walks_in(
-        save_scans((turn.apply(read_cloud(file)) for file in files), tmp_path / "scans"), fps=fps
-    )
+    found = walks_in(save_scans((turn.apply(read_cloud(file)) for file in files), tmp_path / "scans"), fps=fps)
     assert len(found) == people
     centres = [[] for _ in files]
     for one in found:
@@ -93,9 +89,6 @@ def test_real_scans_agree_with_their_labels_at_any_bearing(shared, tmp_path, sce
 
 def test_a_pair_arm_in_arm_are_not_a_walk(tmp_path):
     rng, times = np.random.default_rng(0), np.arange(20) / 10
-    pair = [
-        Actor.walking(Population(7).person(4), 180, (8, y), times, np.random.default_rng(0))
-        for y in (-0.3, 0.3)
-    ]
+    pair = [Actor.walking(Population(7).person(4), 180, (8, y), times, np.random.default_rng(0)) for y in (-0.3, 0.3)]
     with pytest.raises(TcfdnetError, match="overlap"):
         walks_in(save_scans(SceneLidar(32, 900).scan(pair, 20, rng), tmp_path / "scans"))

@@ -13,9 +13,7 @@ def blob(people):
     names, xs, shades = zip(*people, strict=True)
     box = np.array([[min(xs) - 15, 0], [max(xs) + 15, 100]])
     bulk = 0.2 * (1 + np.ptp(xs) / 30)
-    return Detection(
-        np.array(names), box.mean(axis=0), box, 100, 100, 0.06, bulk, np.array([np.mean(shades)])
-    )
+    return Detection(np.array(names), box.mean(axis=0), box, 100, 100, 0.06, bulk, np.array([np.mean(shades)]))
 
 
 def walks(*paths, shades=(0, 0, 0)):

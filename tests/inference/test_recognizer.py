@@ -21,7 +21,9 @@ from tcfdnet.simulate.scene import turned
 def walks():
     rng = np.random.default_rng(0)
     sites = Site(seconds=1), Site(seconds=3, camera_fps=30), Site(seconds=1.7, beams=(32,))
-    return [w for i, site in enumerate(sites) for w in simulate_walk(Population(5).person(i), "00-nm", "045", rng, site)]
+    return [
+        w for i, site in enumerate(sites) for w in simulate_walk(Population(5).person(i), "00-nm", "045", rng, site)
+    ]
 
 
 @pytest.fixture(params=["shipped", "paper's method"])
@@ -79,7 +81,9 @@ def test_stance_clips_run_at_ten_frames_a_second_from_end_to_end(frames, fps):
 
 
 def test_one_second_and_eight_frames_is_enough(tiny_model, walks):
-    assert len(tiny_model.embed([Walk.from_masks(walks[0].frames[:8], fps=8), Walk.from_masks(walks[2].frames[:30])])) == 2
+    assert (
+        len(tiny_model.embed([Walk.from_masks(walks[0].frames[:8], fps=8), Walk.from_masks(walks[2].frames[:30])])) == 2
+    )
 
 
 def test_short_blank_and_empty_walks_are_refused(tiny_model, walks):

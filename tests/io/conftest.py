@@ -25,7 +25,5 @@ def clouds(masks):
     for frame, mask in enumerate(masks):
         rows, columns = np.nonzero(mask[::3, ::2])
         x = 6 + rng.uniform(-0.08, 0.08, len(rows))
-        scans.append(
-            np.c_[x, (2 * columns - 80) * 0.017 + 0.1 * frame, (110 - 3 * rows) * 0.017 - 1.2].round(3)
-        )
+        scans.append(np.c_[x, (2 * columns - 80) * 0.017 + 0.1 * frame, (110 - 3 * rows) * 0.017 - 1.2].round(3))
     return scans

@@ -19,11 +19,7 @@ from tcfdnet import TcfdnetError, read_walk
 from tcfdnet.io import read_cloud
 
 PCD = "FIELDS x y z\nSIZE 4 4 4\nTYPE F F F\nCOUNT 1 1 1\nWIDTH {0}\nHEIGHT 1\nPOINTS {0}\nDATA {1}\n"
-PLY = (
-    "ply\nformat ascii 1.0\nelement vertex {}\n"
-    + "".join(f"property float {a}\n" for a in "xyz")
-    + "end_header\n"
-)
+PLY = "ply\nformat ascii 1.0\nelement vertex {}\n" + "".join(f"property float {a}\n" for a in "xyz") + "end_header\n"
 
 
 def npz(**arrays):

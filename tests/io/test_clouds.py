@@ -144,9 +144,7 @@ def test_scenes_are_refused(clouds):
     every=st.integers(1, 15),
 )
 def test_valid_walks_are_never_refused(clouds, distance, bearing, scale, hidden, raised, every):
-    turn = np.array(
-        [[np.cos(bearing), np.sin(bearing), 0], [-np.sin(bearing), np.cos(bearing), 0], [0, 0, 1]]
-    )
+    turn = np.array([[np.cos(bearing), np.sin(bearing), 0], [-np.sin(bearing), np.cos(bearing), 0], [0, 0, 1]])
     bodies = [cloud[cloud[:, 2] > 1.7 * hidden - 1.2][::every] - [6, 0, -1.2] for cloud in clouds]
     seen = [(body * scale + [distance, 0, -raised]) @ turn for body in bodies]
     assert_same(Walk.from_points(seen), seen)

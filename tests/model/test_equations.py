@@ -45,9 +45,13 @@ def slow_attention(block, tokens, context):
     for token in tokens:
         heads = []
         for head in range(block.heads):
-            query, key, value = (p.weight[head * size : (head + 1) * size] for p in (block.query, block.key, block.value))
+            query, key, value = (
+                p.weight[head * size : (head + 1) * size] for p in (block.query, block.key, block.value)
+            )
             scores = torch.stack([(query @ token) @ (key @ other) / math.sqrt(size) for other in context]).exp()
-            heads.append(sum(score / scores.sum() * (value @ other) for score, other in zip(scores, context, strict=True)))
+            heads.append(
+                sum(score / scores.sum() * (value @ other) for score, other in zip(scores, context, strict=True))
+            )
         rows.append(block.out.weight @ torch.cat(heads))
     return torch.stack(rows)
 
@@ -125,7 +129,9 @@ def test_pooling_and_separate_fcs(maps):
     fcs = SeparateFCs(2, DIM, 5)
     for part in range(2):
         strip = maps[1, :, 2 * part : 2 * part + 2].flatten(1)
-        assert_close(fcs(horizontal_pyramid_pooling(maps, 2))[1, part], (strip.mean(1) + strip.amax(1)) @ fcs.weight[part])
+        assert_close(
+            fcs(horizontal_pyramid_pooling(maps, 2))[1, part], (strip.mean(1) + strip.amax(1)) @ fcs.weight[part]
+        )
 
 
 @pytest.mark.shared
@@ -154,7 +160,9 @@ def test_patch_exchange_swaps_one_rectangle_in_every_frame():
     camera, lidar = torch.rand(2, 3, 1, 64, 64), torch.rand(2, 3, 3, 64, 64)
     new_camera, new_lidar = patch_exchange(camera, lidar, torch.tensor([[5, 20, 30, 41], [0, 0, 0, 0]]))
     expected_camera, expected_lidar = camera.repeat(1, 1, 3, 1, 1), lidar.clone()
-    expected_camera[0, ..., 5:20, 30:41], expected_lidar[0, ..., 5:20, 30:41] = (x[0, ..., 5:20, 30:41] for x in (lidar, camera))
+    expected_camera[0, ..., 5:20, 30:41], expected_lidar[0, ..., 5:20, 30:41] = (
+        x[0, ..., 5:20, 30:41] for x in (lidar, camera)
+    )
     assert torch.equal(new_camera, expected_camera)
     assert torch.equal(new_lidar, expected_lidar)
 

@@ -32,7 +32,10 @@ def make(tiny_settings):
         torch.manual_seed(0)
         recipe = load_recipe("paper-small", tiny_settings | settings)
         frames = recipe.model.frames
-        clips = {m: torch.randint(256, (4, frames, c, 64, 64), dtype=torch.uint8) for m, c in zip(Modality, (1, 3), strict=True)}
+        clips = {
+            m: torch.randint(256, (4, frames, c, 64, 64), dtype=torch.uint8)
+            for m, c in zip(Modality, (1, 3), strict=True)
+        }
         return Objective(build_network(recipe.model), recipe.loss, torch.zeros(2, 0)), clips
 
     return make
@@ -79,7 +82,9 @@ def test_a_neutral_start_is_the_resnet(make):
 
 
 def test_controls_replace_the_text_features(make):
-    real, swapped, random = (make({"model.text": text})[0].network.texts for text in ("dictionary", "swapped", "random"))
+    real, swapped, random = (
+        make({"model.text": text})[0].network.texts for text in ("dictionary", "swapped", "random")
+    )
     assert torch.equal(swapped.features[swapped.rows[Modality.CAMERA]], real.features[real.rows[Modality.LIDAR]])
     assert torch.cosine_similarity(random.features, real.features).abs().max() < 0.3
 

@@ -106,9 +106,7 @@ def test_a_bad_pickle_is_named_with_its_cause(saved, content, cause):
         read_pickled_walk(saved(content))
 
 
-@given(
-    st.integers(0, 5), st.lists(st.tuples(st.integers(0, 10**6), st.integers(0, 255)), min_size=1, max_size=3)
-)
+@given(st.integers(0, 5), st.lists(st.tuples(st.integers(0, 10**6), st.integers(0, 255)), min_size=1, max_size=3))
 def test_a_corrupted_pickle_gives_numbers_or_a_refusal(saved, protocol, changes):
     content = bytearray(pickle.dumps([np.ones((2, 3)), np.ones((1, 3))], protocol))
     for position, value in changes:

@@ -92,9 +92,7 @@ def test_freegait_with_photographs_stops_and_says_what_it_found(source, out):
 def test_freegait_on_other_axes_stops_until_they_are_named(source, out):
     released.write_freegait(source, TWO[:1])
     for index, path in enumerate(sorted(source.rglob("lidar.pkl"))):
-        released.dump(
-            path, [cloud[:, [0, 2, 1]] * [1, 1, -1] for cloud in simulated("0000", index)[1].frames]
-        )
+        released.dump(path, [cloud[:, [0, 2, 1]] * [1, 1, -1] for cloud in simulated("0000", index)[1].frames])
     with pytest.raises(TcfdnetError, match="--up y"):
         prepare(source, out)
     prepare(source, out, up="y")
@@ -130,9 +128,7 @@ def test_misplaced_doubled_and_swapped_walks_are_all_reported(source, out):
         "should be a lidar walk",
         "no camera or lidar walk",
     ]
-    assert [cause in text for cause, text in zip(causes, prepare(source, out).problems, strict=True)] == [
-        True
-    ] * 4
+    assert [cause in text for cause, text in zip(causes, prepare(source, out).problems, strict=True)] == [True] * 4
 
 
 def test_every_bad_file_is_listed_and_mending_one_repacks_only_its_person(source, out, tmp_path, run_cli):
@@ -203,16 +199,10 @@ def test_a_split_that_matches_no_one_and_a_wrong_folder_say_why(source, out, tmp
 
 def test_workers_pack_the_same_bytes_from_a_script_with_no_main_guard(source, out, tmp_path):
     released.write_walks(source, TWO)
-    (tmp_path / "script.py").write_text(
-        "import tcfdnet\nprint(tcfdnet.prepare('source', 'parallel', workers=2).walks)"
-    )
-    run = subprocess.run(
-        [sys.executable, "script.py"], cwd=tmp_path, capture_output=True, text=True, timeout=120
-    )
+    (tmp_path / "script.py").write_text("import tcfdnet\nprint(tcfdnet.prepare('source', 'parallel', workers=2).walks)")
+    run = subprocess.run([sys.executable, "script.py"], cwd=tmp_path, capture_output=True, text=True, timeout=120)
     assert run.stdout == "8\n", run.stderr
     prepare(source, out, workers=1)
-    shards = [
-        {p.name: p.read_bytes() for p in folder.glob("*.bin")} for folder in (out, tmp_path / "parallel")
-    ]
+    shards = [{p.name: p.read_bytes() for p in folder.glob("*.bin")} for folder in (out, tmp_path / "parallel")]
     assert len(shards[0]) == 2
     assert shards[0] == shards[1]

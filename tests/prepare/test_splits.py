@@ -31,9 +31,7 @@ def test_a_bad_split_is_named_with_its_cause(tmp_path, text, cause):
 
 
 @pytest.mark.shared
-@pytest.mark.parametrize(
-    ("name", "sizes"), [("SUSTech1K", [250, 800, 0, 0]), ("FreeGait", [500, 695, 3571, 691])]
-)
+@pytest.mark.parametrize(("name", "sizes"), [("SUSTech1K", [250, 800, 0, 0]), ("FreeGait", [500, 695, 3571, 691])])
 def test_the_official_splits_are_read(shared, name, sizes):
     split = read_split(shared / "splits" / f"{name}.json")
     assert list(map(len, (split.train, split.test, split.probe_keys, split.gallery_keys))) == sizes

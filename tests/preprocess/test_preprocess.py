@@ -47,7 +47,9 @@ def test_depth_images_agree_with_the_reference(shared):
 def test_alignment_equals_the_written_recipe(seed):
     rng = np.random.default_rng(seed)
     mask = np.zeros(rng.integers(60, 200, 2), np.uint8)
-    cv2.ellipse(mask, rng.integers(20, 50, 2).tolist(), rng.integers(8, 40, 2).tolist(), rng.random() * 90, 0, 360, 255, -1)
+    cv2.ellipse(
+        mask, rng.integers(20, 50, 2).tolist(), rng.integers(8, 40, 2).tolist(), rng.random() * 90, 0, 360, 255, -1
+    )
     lit = np.flatnonzero(mask.any(axis=1))
     rows = mask[lit[0] : lit[-1] + 1]
     scaled = cv2.resize(rows, (int(64 * (rows.shape[1] / len(rows))), 64), interpolation=cv2.INTER_CUBIC)

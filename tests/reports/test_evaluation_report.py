@@ -20,9 +20,7 @@ def written(tmp_path_factory):
     folder, rng = tmp_path_factory.mktemp("report"), np.random.default_rng(0)
     walks = [(f"<i>{p}", c, v) for p in range(4) for c in ("00-nm", HOSTILE) for v in ("000", HOSTILE)]
     labels = dict(zip(("subject", "condition", "view"), zip(*walks, strict=True), strict=True))
-    np.savez(
-        folder / "e.npz", camera=rng.normal(size=(16, 1, 4)), lidar=rng.normal(size=(16, 1, 4)), **labels
-    )
+    np.savez(folder / "e.npz", camera=rng.normal(size=(16, 1, 4)), lidar=rng.normal(size=(16, 1, 4)), **labels)
     outputs = {name: folder / name for name in ("csv", "latex", "report", "figures")}
     return evaluate(folder / "e.npz", **outputs), outputs
 
@@ -58,9 +56,7 @@ def test_latex_escapes_labels(written):
 
 
 def test_repeated_runs_show_as_mean_and_spread(tmp_path):
-    table = spread_table(
-        "Ablations", {"full": {"Rank-1": [50, 54], "Rank-5": [80]}, "no text": {"Rank-1": [40, 40]}}
-    )
+    table = spread_table("Ablations", {"full": {"Rank-1": [50, 54], "Rank-5": [80]}, "no text": {"Rank-1": [40, 40]}})
     assert table.rows == [["full", "52.0 ± 2.8", "80.0"], ["no text", "40.0 ± 0.0", "-"]]
     write_report(tmp_path / "report.html", "Ablations", [table])
     assert "52.0 ± 2.8" in (tmp_path / "report.html").read_text(encoding="utf-8")

@@ -54,7 +54,13 @@ def test_channels_apply_in_the_order_written(tmp_path, text):
 
 
 @settings(max_examples=300)
-@given(st.lists(st.tuples(st.integers(0, 50), st.sampled_from(["", "}", "{", "nan", "-1", "1e999", "JOINT", "OFFSET", "9"])), min_size=1, max_size=3))
+@given(
+    st.lists(
+        st.tuples(st.integers(0, 50), st.sampled_from(["", "}", "{", "nan", "-1", "1e999", "JOINT", "OFFSET", "9"])),
+        min_size=1,
+        max_size=3,
+    )
+)
 def test_a_damaged_file_is_read_or_refused_cleanly(tmp_path_factory, edits):
     words = ARM.split()
     for place, word in edits:

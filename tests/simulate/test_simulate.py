@@ -104,7 +104,12 @@ def test_the_benchmark_has_twelve_views_and_eight_conditions(tmp_path):
 
 @pytest.mark.parametrize(
     ("options", "message"),
-    [({"subjects": 0}, "subjects"), ({"test_subjects": 3}, "exceed"), ({"beams": (40,)}, "not 40"), ({"preset": "x"}, "basic")],
+    [
+        ({"subjects": 0}, "subjects"),
+        ({"test_subjects": 3}, "exceed"),
+        ({"beams": (40,)}, "not 40"),
+        ({"preset": "x"}, "basic"),
+    ],
 )
 def test_bad_options_are_refused(tmp_path, options, message):
     with pytest.raises(TcfdnetError, match=message):

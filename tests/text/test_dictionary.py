@@ -22,9 +22,7 @@ LIDAR = {"modality": "lidar", "view": "090", "text": "A point cloud."}
 
 def saved(tmp_path, document, encoding="utf-8"):
     path = tmp_path / "mine.json"
-    path.write_text(
-        document if isinstance(document, str) else json.dumps(document, ensure_ascii=False), encoding
-    )
+    path.write_text(document if isinstance(document, str) else json.dumps(document, ensure_ascii=False), encoding)
     return path
 
 

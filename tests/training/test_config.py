@@ -45,7 +45,12 @@ def test_bad_settings_are_named(setting, message):
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [("[train", "TOML"), ('extends = "r.toml"', "extends itself"), ('extends = "x"', "shipped recipe"), ("[trian]\nsteps=1", "train.steps")],
+    [
+        ("[train", "TOML"),
+        ('extends = "r.toml"', "extends itself"),
+        ('extends = "x"', "shipped recipe"),
+        ("[trian]\nsteps=1", "train.steps"),
+    ],
 )
 def test_bad_files_are_named(tmp_path, text, message):
     (tmp_path / "r.toml").write_text(text)

@@ -59,7 +59,9 @@ def test_training_lowers_the_loss_and_records_itself(train, tmp_path, simulated)
     curves = EventAccumulator(str(tmp_path / "run/curves")).Reload()
     losses = [event.value for event in curves.Scalars("train/loss")]
     assert losses[-1] < 0.8 * losses[0]
-    assert curves.Scalars("validation/camera_to_lidar")[-1].value == pytest.approx(trained.validation["camera_to_lidar"])
+    assert curves.Scalars("validation/camera_to_lidar")[-1].value == pytest.approx(
+        trained.validation["camera_to_lidar"]
+    )
     record = json.loads((tmp_path / "run/run.json").read_text())
     assert record["recipe"]["train"]["seed"] == 5
     assert len(record["validation_subjects"]) == 2
@@ -71,7 +73,15 @@ def test_training_lowers_the_loss_and_records_itself(train, tmp_path, simulated)
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 def test_a_stopped_run_resumes_to_the_same_weights(train, simulated, tiny_settings, tmp_path, stop):
     settings = {"train.steps": 40, "train.checkpoint_every": 7, "train.optimizer": "muon", "model.mirror": True}
-    command = ["train", "paper-small", "--data", simulated, "--out", tmp_path / "run", *as_options(tiny_settings | settings)]
+    command = [
+        "train",
+        "paper-small",
+        "--data",
+        simulated,
+        "--out",
+        tmp_path / "run",
+        *as_options(tiny_settings | settings),
+    ]
     with subprocess.Popen([sys.executable, "-m", "tcfdnet", *command], stderr=subprocess.PIPE, text=True) as process:
         next(line for line in process.stderr if line.startswith("Step 7 "))
         time.sleep(0.05)
@@ -85,7 +95,9 @@ def test_two_processes_give_the_loss_and_gradients_of_one(simulated, tiny_settin
     script = Path(__file__).with_name("one_step.py")
     extra = {"model.neutral_start": False, "model.merged_dim": 4, "model.mirror": True, "loss.contrastive": 1}
     # Three people's walks cannot be shared out by person.
-    settings = [f"{k}={v}" for k, v in (tiny_settings | extra | {"train.people": 3, "train.precision": "float32"}).items()]
+    settings = [
+        f"{k}={v}" for k, v in (tiny_settings | extra | {"train.people": 3, "train.precision": "float32"}).items()
+    ]
     subprocess.run([*TORCHRUN, script, simulated, tmp_path / "two.pt", *settings], check=True, timeout=300)
     runpy.run_path(script)["save_one_step"](simulated, tmp_path / "one.pt", *settings)
     one, two = (torch.load(tmp_path / name) for name in ("one.pt", "two.pt"))
@@ -118,7 +130,9 @@ def test_one_bad_step_is_skipped(train, monkeypatch):
     assert all(tensor.isfinite().all() for tensor in state.values())
 
 
-@pytest.mark.parametrize(("term", "value", "message"), [("loss", np.inf, "NaN or infinite"), ("spread", 0, "collapsed")])
+@pytest.mark.parametrize(
+    ("term", "value", "message"), [("loss", np.inf, "NaN or infinite"), ("spread", 0, "collapsed")]
+)
 def test_lasting_trouble_stops_at_the_last_good_checkpoint(train, monkeypatch, tmp_path, term, value, message):
     spoil(monkeypatch, term, value, lambda call: call > 10)
     with pytest.raises(TcfdnetError, match=f"step 20.*{message}"):

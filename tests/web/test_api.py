@@ -96,9 +96,7 @@ def test_frames_sent_as_files_form_one_walk_and_stay_in_their_folder(client, tmp
 
 
 def test_a_bad_upload_fails_by_the_name_that_the_user_knows(client):
-    upload = finished(
-        client, client.post("/api/uploads", data={"files": (io.BytesIO(b"junk"), "mine.npz")}).json
-    )
+    upload = finished(client, client.post("/api/uploads", data={"files": (io.BytesIO(b"junk"), "mine.npz")}).json)
     assert upload["state"] == "failed"
     assert "mine.npz" in upload["error"]
     assert tempfile.gettempdir() not in upload["error"]
@@ -151,16 +149,12 @@ def test_verify(client, camera_file):
 
 
 def test_the_gallery_can_be_looked_after(client):
-    assert client.patch("/api/person", data={"name": "Person 0", "new_name": AWKWARD}).json == {
-        "name": AWKWARD
-    }
+    assert client.patch("/api/person", data={"name": "Person 0", "new_name": AWKWARD}).json == {"name": AWKWARD}
     assert client.get("/api/people?limit=1").json[0]["name"] == AWKWARD
     assert f'"{AWKWARD}",0,1,' in client.get("/api/people.csv").text
     assert client.get("/api/person", query_string={"name": AWKWARD}).json["walks"][0]["modality"] == "lidar"
     assert client.delete("/api/person", query_string={"name": AWKWARD}).json == {"erased_walks": 1}
-    assert [(event["action"], event["name"]) for event in client.get("/api/log?limit=1").json] == [
-        ("erase", None)
-    ]
+    assert [(event["action"], event["name"]) for event in client.get("/api/log?limit=1").json] == [("erase", None)]
     assert client.put("/api/retention").status_code == 400
     assert client.put("/api/retention?days=30").json == {"erased_walks": 0}
     assert client.get("/api/gallery").json.items() >= {"people": 15, "retention_days": 30}.items()
@@ -168,10 +162,7 @@ def test_the_gallery_can_be_looked_after(client):
 
 def test_looking_at_a_new_gallery_does_not_create_it(tmp_path):
     client = create_app(Gallery(tmp_path / "new.db", FakeModel()), "token").test_client()
-    answers = [
-        client.get(f"/api/{path}", headers={"Authorization": "Bearer token"}).json
-        for path in ("people", "log")
-    ]
+    answers = [client.get(f"/api/{path}", headers={"Authorization": "Bearer token"}).json for path in ("people", "log")]
     assert answers == [[], []]
     assert not list(tmp_path.iterdir())
 

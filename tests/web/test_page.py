@@ -25,9 +25,7 @@ def page(browser, url):
     """At phone width. The page must raise no error, break no policy and call no other server."""
     page, faults, requests = browser.new_page(viewport={"width": 360, "height": 740}), [], []
     page.on("pageerror", faults.append)
-    page.on(
-        "console", lambda message: "Content Security Policy" in message.text and faults.append(message.text)
-    )
+    page.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
     page.on("request", lambda request: requests.append(request.url.removeprefix("blob:")))
     page.goto(url)
     expect(page.locator("#summary")).to_contain_text("16 people")

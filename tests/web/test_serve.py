@@ -18,16 +18,12 @@ def test_serve_opens_on_a_sample_gallery_and_deletes_it_when_terminated(tmp_path
             connection = HTTPConnection(address.netloc, timeout=60)
 
             def post(path):
-                connection.request(
-                    "POST", path, headers={"Authorization": address.query.replace("token=", "Bearer ")}
-                )
+                connection.request("POST", path, headers={"Authorization": address.query.replace("token=", "Bearer ")})
                 return json.load(connection.getresponse())
 
             sample = post("/api/uploads/sample")
             (sighting,) = post(f"/api/identify?upload={sample['id']}&top=99")
-            assert sorted(one["name"] for one in sighting["candidates"]) == [
-                f"Walker {n:02}" for n in range(1, 13)
-            ]
+            assert sorted(one["name"] for one in sighting["candidates"]) == [f"Walker {n:02}" for n in range(1, 13)]
             assert len(list(tmp_path.rglob("sample.db"))) == 1
         finally:
             server.terminate()

@@ -85,9 +85,7 @@ def prepare(
 @app.command()
 def evaluate(
     data: Annotated[Path, typer.Argument(help="A dataset, packed or not, or an .npz of embeddings.")],
-    protocol: Annotated[
-        str | None, typer.Option(help="sustech1k, freegait or walks. Default: the dataset's.")
-    ] = None,
+    protocol: Annotated[str | None, typer.Option(help="sustech1k, freegait or walks. Default: the dataset's.")] = None,
     metric: Annotated[str | None, typer.Option(help="euclidean or cosine. Default: the model's.")] = None,
     direction: Annotated[
         list[str] | None,

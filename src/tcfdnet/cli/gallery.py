@@ -25,9 +25,7 @@ from tcfdnet.errors import needs_extra
 app = typer.Typer()
 app.add_typer(gallery_care.app, name="gallery")
 
-WalksArgument = Annotated[
-    list[Path], typer.Argument(metavar="WALK...", help="Walks, videos or LiDAR recordings.")
-]
+WalksArgument = Annotated[list[Path], typer.Argument(metavar="WALK...", help="Walks, videos or LiDAR recordings.")]
 PersonOption = Annotated[
     int | None, typer.Option(min=1, help="Who is meant in a recording of several people, counted from 1.")
 ]

@@ -25,9 +25,7 @@ from tcfdnet.files import atomic_file
 if TYPE_CHECKING:
     from tcfdnet.gallery import Records
 
-app = typer.Typer(
-    help="Look after a gallery: list, remove, back up, calibrate and more.", no_args_is_help=True
-)
+app = typer.Typer(help="Look after a gallery: list, remove, back up, calibrate and more.", no_args_is_help=True)
 
 GalleryArgument = Annotated[Path, typer.Argument(help="The gallery file.")]
 NameArgument = Annotated[str, typer.Argument(help="The person's name.")]

@@ -22,9 +22,7 @@ UnitsOption = Annotated[str, typer.Option("--units", help="Length unit of point 
 UpOption = Annotated[str, typer.Option("--up", help="The axis of point clouds that points up: z, y, -y, ...")]
 SensorAtOption = Annotated[
     tuple[float, float, float] | None,
-    typer.Option(
-        "--sensor-at", metavar="X Y Z", help="Where the LiDAR stood, in the clouds' own coordinates."
-    ),
+    typer.Option("--sensor-at", metavar="X Y Z", help="Where the LiDAR stood, in the clouds' own coordinates."),
 ]
 
 

@@ -33,15 +33,9 @@ def extract(
         list[Path],
         typer.Argument(metavar="RECORDING...", help="A video, a ROS bag, or a folder of photos or scans."),
     ],
-    out: Annotated[
-        Path, typer.Option(metavar="DIR", help="A new folder; with --subject, a dataset to add to.")
-    ],
-    subject: Annotated[
-        str | None, typer.Option(metavar="NAME", help="File the walks as this person's.")
-    ] = None,
-    condition: Annotated[
-        str, typer.Option(help="With --subject: 00-nm for a gallery, 01-nm for probes.")
-    ] = "00-nm",
+    out: Annotated[Path, typer.Option(metavar="DIR", help="A new folder; with --subject, a dataset to add to.")],
+    subject: Annotated[str | None, typer.Option(metavar="NAME", help="File the walks as this person's.")] = None,
+    condition: Annotated[str, typer.Option(help="With --subject: 00-nm for a gallery, 01-nm for probes.")] = "00-nm",
     person: Annotated[
         list[int] | None,
         typer.Option(min=1, help="With --subject: a walk to file, counted from 1. Repeatable."),
@@ -52,9 +46,7 @@ def extract(
     segmenter: Annotated[
         Segmenter, typer.Option(help="background needs a fixed camera; learned downloads two models.")
     ] = Segmenter.BACKGROUND,
-    detector: Annotated[
-        str, typer.Option(help="The learned person detector: a hub name or a folder.")
-    ] = DETECTOR,
+    detector: Annotated[str, typer.Option(help="The learned person detector: a hub name or a folder.")] = DETECTOR,
     masker: Annotated[str, typer.Option(help="The learned SAM 2 model: a hub name or a folder.")] = MASKER,
     device: DeviceOption = "auto",
     fps: FpsOption = None,

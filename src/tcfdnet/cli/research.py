@@ -26,23 +26,15 @@ def simulate(
     ] = None,
     preset: Annotated[
         str,
-        typer.Option(
-            help="basic (4 walks each), benchmark (12 views, 8 conditions) or varied (many sensors)."
-        ),
+        typer.Option(help="basic (4 walks each), benchmark (12 views, 8 conditions) or varied (many sensors)."),
     ] = "basic",
-    motion: Annotated[
-        Path | None, typer.Option(metavar="BVH_DIR", help="Drive the bodies with these clips.")
-    ] = None,
+    motion: Annotated[Path | None, typer.Option(metavar="BVH_DIR", help="Drive the bodies with these clips.")] = None,
     leave_out: Annotated[str, typer.Option(help="Performers in BVH_DIR to leave out, as in 02,08.")] = "",
     mesh_share: Annotated[float, typer.Option(help="The share of mesh bodies, from 0 to 1.")] = 0,
     beams: Annotated[list[int] | None, typer.Option(help="16, 32, 64 or 128. May be repeated.")] = None,
-    range_m: Annotated[
-        float | None, typer.Option("--range", min=3, max=30, help="Metres to the walker.")
-    ] = None,
+    range_m: Annotated[float | None, typer.Option("--range", min=3, max=30, help="Metres to the walker.")] = None,
     seconds: Annotated[float | None, typer.Option(min=0.2, max=10, help="The length of a walk.")] = None,
-    camera_fps: Annotated[
-        float | None, typer.Option(min=5, max=120, help="Default: 10, like the LiDAR.")
-    ] = None,
+    camera_fps: Annotated[float | None, typer.Option(min=5, max=120, help="Default: 10, like the LiDAR.")] = None,
     form: Annotated[
         str, typer.Option(help="packed, lean (packed without clouds or depth images) or walks (raw files).")
     ] = "packed",
@@ -79,17 +71,11 @@ def simulate(
 
 @app.command()
 def train(
-    recipe: Annotated[
-        str, typer.Argument(help="A TOML file, or a shipped name such as small, plus or paper.")
-    ],
+    recipe: Annotated[str, typer.Argument(help="A TOML file, or a shipped name such as small, plus or paper.")],
     data: DataOption,
-    out: Annotated[
-        Path, typer.Option(metavar="RUN", help="The run's folder. The model is left in RUN/model.")
-    ],
+    out: Annotated[Path, typer.Option(metavar="RUN", help="The run's folder. The model is left in RUN/model.")],
     settings: SetOption = None,
-    resume: Annotated[
-        bool, typer.Option("--resume", help="Continue from RUN's checkpoint, if it has one.")
-    ] = False,
+    resume: Annotated[bool, typer.Option("--resume", help="Continue from RUN's checkpoint, if it has one.")] = False,
     init: Annotated[
         Path | None, typer.Option(metavar="MODEL", help="Start from this model folder, or from `shipped`.")
     ] = None,
@@ -107,9 +93,7 @@ def train(
         elif result.model:
             typer.echo(f"The model is in {result.model}.")
         else:
-            typer.echo(
-                f"Stopped at step {result.steps}, with a checkpoint. Add --resume to continue.", err=True
-            )
+            typer.echo(f"Stopped at step {result.steps}, with a checkpoint. Add --resume to continue.", err=True)
     raise typer.Exit(0 if result.model else 1)
 
 
@@ -128,9 +112,7 @@ def distil_tower(
     if out.suffix != ".safetensors":
         raise typer.BadParameter("The file's name must end in .safetensors.", param_hint="--out")
     cosine = distil_tower(teacher, Store(data), out, images, steps)
-    typer.echo(
-        f"Wrote {out}. Mean cosine to the teacher's principal components, on held-out images: {cosine:.3f}"
-    )
+    typer.echo(f"Wrote {out}. Mean cosine to the teacher's principal components, on held-out images: {cosine:.3f}")
 
 
 @app.command()

@@ -33,9 +33,7 @@ def covering_clips(config: ModelConfig, frames: int, fps: float) -> np.ndarray:
         count = math.ceil(frames / length)
         return _consecutive(config, frames, fps, np.linspace(0, 1, count))
     clips = []
-    for stretch in np.array_split(
-        np.arange(frames), max(frames // max(length, round(STRIDE_SECONDS * fps)), 1)
-    ):
+    for stretch in np.array_split(np.arange(frames), max(frames // max(length, round(STRIDE_SECONDS * fps)), 1)):
         slots = math.ceil(len(stretch) / length) * length
         clips.append(stretch[np.arange(slots) * len(stretch) // slots].reshape(length, -1).T)
     return np.concatenate(clips)

@@ -51,11 +51,7 @@ class Shard:
         """An earlier run's receipt, if it finished this shard without a fault and no file has changed."""
         receipt = _read_receipt(self.out / f"{self.name}.receipt")
         whole = has_shard(self.out, self.name) and (self.out / f"{self.name}.bin").is_file()
-        return (
-            receipt
-            if receipt and whole and not receipt.problems and receipt.sources == self._digest()
-            else None
-        )
+        return receipt if receipt and whole and not receipt.problems and receipt.sources == self._digest() else None
 
     def pack(self) -> Receipt:
         path, sources = self.out / f"{self.name}.receipt", self._digest()

@@ -45,9 +45,7 @@ class Batch:
 class Sampler:
     """Draws people, then walks, then frames. Index it by step."""
 
-    def __init__(
-        self, store: Store, entries: list[Entry], recipe: Recipe, rank: int = 0, processes: int = 1
-    ) -> None:
+    def __init__(self, store: Store, entries: list[Entry], recipe: Recipe, rank: int = 0, processes: int = 1) -> None:
         self.store, self.entries, self.recipe = store, entries, recipe
         self.subjects = sorted({entry.subject for entry in entries})
         classes = {subject: number for number, subject in enumerate(self.subjects)}
@@ -60,14 +58,10 @@ class Sampler:
 
         people, rows = recipe.train.people, recipe.train.people * recipe.train.walks
         if len(self.subjects) < 2:
-            raise TcfdnetError(
-                f"Training needs at least two people; {store.folder} offers {len(self.subjects)}."
-            )
+            raise TcfdnetError(f"Training needs at least two people; {store.folder} offers {len(self.subjects)}.")
         for kind, present in zip(self.renditions, self.has, strict=True):
             if not present.any():
-                raise TcfdnetError(
-                    f"No training walk in {store.folder} has {kind} frames, which this recipe needs."
-                )
+                raise TcfdnetError(f"No training walk in {store.folder} has {kind} frames, which this recipe needs.")
         if rows % processes:
             raise TcfdnetError(
                 f"A batch of {people} people x {recipe.train.walks} walks cannot be shared equally by {processes} "
@@ -81,7 +75,9 @@ class Sampler:
         # A site with fewer people than a batch asks for repeats them.
         runs = -(-len(self.subjects) // train.neighbours)
         chosen = rng.choice(runs, min(runs, -(-train.people // train.neighbours)), replace=False)
-        people = np.resize((chosen[:, None] * train.neighbours + np.arange(train.neighbours)) % len(self.subjects), train.people)
+        people = np.resize(
+            (chosen[:, None] * train.neighbours + np.arange(train.neighbours)) % len(self.subjects), train.people
+        )
         walks = np.concatenate([self._walks(person, rng) for person in people], axis=1)
         paired = walks[0] == walks[1]
         # Paired rows share a seed, and so their frames and their mirroring.
@@ -91,10 +87,7 @@ class Sampler:
         patches = random_patches(rng, len(paired)) * exchanged[:, None]
         own = self.own_rows
         return Batch(
-            {
-                modality: self._read(side, walks[side, own], seeds[side, own])
-                for side, modality in enumerate(Modality)
-            },
+            {modality: self._read(side, walks[side, own], seeds[side, own]) for side, modality in enumerate(Modality)},
             torch.from_numpy(self.labels[walks]),
             torch.from_numpy(walks),
             {m: torch.from_numpy(np.flatnonzero(seeds[side, own] % 2)) for side, m in enumerate(Modality)},
@@ -134,9 +127,7 @@ class Sampler:
         clips = np.empty((len(walks), config.frames, kind.channels, SIZE, SIZE), np.uint8)
         for clip, walk, seed in zip(clips, walks, seeds, strict=True):
             entry = self.entries[walk]
-            frames = random_clip(
-                config, entry.spans[kind].frames, entry.spans[kind].fps, np.random.default_rng(seed)
-            )
+            frames = random_clip(config, entry.spans[kind].frames, entry.spans[kind].fps, np.random.default_rng(seed))
             first = int(frames.min())
             clip[:] = self.store.frames(entry, kind, first, int(frames.max()) + 1)[frames - first]
         return torch.from_numpy(clips)

@@ -134,15 +134,11 @@ class Store:
 
     def __init__(self, folder: Path) -> None:
         if not is_store(folder):
-            raise TcfdnetError(
-                f"{folder} is not a packed dataset. Make one with tcfdnet prepare or simulate."
-            )
+            raise TcfdnetError(f"{folder} is not a packed dataset. Make one with tcfdnet prepare or simulate.")
         self.folder = folder
         self.manifest = read_versioned_json(folder / MANIFEST, Manifest, FORMAT_VERSION)
         self.entries = [
-            entry
-            for name in self.manifest.shards
-            for entry in read_json(folder / f"{name}.json", list[Entry])
+            entry for name in self.manifest.shards for entry in read_json(folder / f"{name}.json", list[Entry])
         ]
 
     @cached_property

@@ -38,8 +38,7 @@ def _read_arrays(path: Path) -> dict[str, np.ndarray]:
     with np.load(path, allow_pickle=False) as arrays:
         if not (set(_LABELS) <= set(arrays) and set(Modality) & set(arrays)):
             raise TcfdnetError(
-                f"It needs subject, condition, view, and camera or lidar, "
-                f"but has: {', '.join(arrays) or 'nothing'}."
+                f"It needs subject, condition, view, and camera or lidar, but has: {', '.join(arrays) or 'nothing'}."
             )
         return {key: arrays[key] for key in _KEYS if key in arrays}
 
@@ -57,9 +56,7 @@ def _labelled(arrays: dict[str, np.ndarray]) -> Archive:
     keys, role = walk_keys(walks), arrays["role"].astype(str)
     listed = arrays.get("in_gallery_set", np.zeros(len(keys))).astype(bool)
     if role.shape != keys.shape or listed.shape != keys.shape or not set(role) <= {"probe", "gallery"}:
-        raise TcfdnetError(
-            'Each walk needs one role, "probe" or "gallery", and at most one in_gallery_set flag.'
-        )
+        raise TcfdnetError('Each walk needs one role, "probe" or "gallery", and at most one in_gallery_set flag.')
     if both := set(keys[role == "probe"]) & set(keys[role == "gallery"]):
         raise TcfdnetError(f"{min(both)} is both a probe and a gallery walk.")
     return Archive(sensors, "freegait", keys[role == "probe"].tolist(), keys[listed].tolist())

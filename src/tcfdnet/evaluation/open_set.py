@@ -45,9 +45,7 @@ def open_set_rates(searches: Searches, counted: np.ndarray, fpirs: Sequence[floa
     """Rates over the probes that `counted` marks, or None if the gallery offers no stranger or no match."""
     own, other = searches.own.distance[counted], searches.other.distance[counted]
     strangers = np.sort(other[np.isfinite(other)])
-    mated = np.sort(
-        np.where(own < other, own, np.inf)[np.isfinite(own)]
-    )  # outranked: missed at any threshold
+    mated = np.sort(np.where(own < other, own, np.inf)[np.isfinite(own)])  # outranked: missed at any threshold
     same, different = searches.same_pairs, searches.different_pairs
     if not (len(strangers) and len(mated) and len(different)):
         return None

@@ -85,9 +85,7 @@ class FreeGait(Protocol):
 class Walks(Protocol):
     gallery_rule = f"walks whose condition is {GALLERY_CONDITION}"
     probe_rule = f"walks whose condition is not {GALLERY_CONDITION}"
-    ranking_rule = (
-        "people are ranked by their nearest walk; probes whose person is not in the gallery are left out"
-    )
+    ranking_rule = "people are ranked by their nearest walk; probes whose person is not in the gallery are left out"
     ranks_people = True
 
     def gallery(self, walks: Embeddings) -> np.ndarray:
@@ -104,9 +102,7 @@ def protocol_named(
 ) -> Protocol:
     if name == "freegait":
         if len(probe_keys) == 0:
-            raise TcfdnetError(
-                "The freegait protocol needs a split file with a PROBE_SET. Pass it with --split."
-            )
+            raise TcfdnetError("The freegait protocol needs a split file with a PROBE_SET. Pass it with --split.")
         return FreeGait(probe_keys, gallery_keys)
     if name not in ("sustech1k", "walks"):
         raise TcfdnetError(f"The protocol must be sustech1k, freegait or walks, not {name!r}.")

@@ -101,7 +101,5 @@ def published_rows(protocol: str) -> dict[str, list[dict]]:
             for (condition, metric), value in zip(published_columns(protocol), values, strict=True):
                 if value is not None:
                     results.setdefault(condition, {})[metric] = value
-            rows[direction].append(
-                {"method": method, "source": _SOURCES.get(method, PAPER), "results": results}
-            )
+            rows[direction].append({"method": method, "source": _SOURCES.get(method, PAPER), "results": results})
     return rows

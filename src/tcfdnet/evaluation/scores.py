@@ -76,9 +76,7 @@ def score(
     return Evaluation(protocol, rules, metric, scored, unscored)
 
 
-def check_options(
-    metric: str | None, directions: Sequence[str], resamples: int, fpirs: Sequence[float]
-) -> None:
+def check_options(metric: str | None, directions: Sequence[str], resamples: int, fpirs: Sequence[float]) -> None:
     if metric not in (None, *get_args(Metric)):
         raise TcfdnetError(f"The metric must be euclidean or cosine, not {metric!r}.")
     if not directions or not set(directions) <= set(DIRECTIONS):
@@ -89,9 +87,7 @@ def check_options(
         raise TcfdnetError(f"An FPIR is a share between 0 and 1, such as 0.01, not {list(fpirs)}.")
 
 
-def unscorable(
-    sensors: Mapping[Any, Embeddings], rules: Protocol, directions: Sequence[str]
-) -> dict[str, str]:
+def unscorable(sensors: Mapping[Any, Embeddings], rules: Protocol, directions: Sequence[str]) -> dict[str, str]:
     """The directions that cannot be scored, and why. Needs only labels, so it can precede embedding."""
     reasons = {}
     for direction in directions:
@@ -158,9 +154,7 @@ def _score_direction(
             result |= {"cells": filled, "empty_cells": views * (views - 1) - filled}
         subjects = probes.subject[rows[kept]]
         if resamples and len(set(subjects)) > 1:
-            ends = bootstrap_interval(
-                totals[kept, : len(METRICS)], cells[kept], stratum[kept], subjects, resamples
-            )
+            ends = bootstrap_interval(totals[kept, : len(METRICS)], cells[kept], stratum[kept], subjects, resamples)
             result["ci95"] = dict(zip(METRICS, ends.clip(0, 100).tolist(), strict=True))
         results[name] = result | {"cmc": means[-CMC_RANKS:]}
     overall = conditions[OVERALL][rows]

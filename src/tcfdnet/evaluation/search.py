@@ -24,9 +24,7 @@ class Nearest:
 
 @dataclass(frozen=True)
 class Searches:
-    ranks: (
-        Ranks  # (probes, galleries): one gallery for each view under a cross-view protocol, else one in all
-    )
+    ranks: Ranks  # (probes, galleries): one gallery for each view under a cross-view protocol, else one in all
     views: np.ndarray  # the gallery's; empty if they are too many
     first_by_view: np.ndarray  # (probes, views)
     own: Nearest  # among the probe's own person's walks

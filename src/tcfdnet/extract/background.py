@@ -58,9 +58,7 @@ def _paint_out_lingerers(scene: np.ndarray, samples: list[np.ndarray]) -> None:
 def _is_ghost(mask: np.ndarray, frame: np.ndarray, scene: np.ndarray) -> bool:
     """Whether a change is outlined in the scene, not in the frame: someone has left, not come."""
     outline = cv2.morphologyEx(mask, cv2.MORPH_GRADIENT, SPECK)
-    now, before = (
-        sum(cv2.mean(cv2.morphologyEx(x, cv2.MORPH_GRADIENT, SPECK), outline)) for x in (frame, scene)
-    )
+    now, before = (sum(cv2.mean(cv2.morphologyEx(x, cv2.MORPH_GRADIENT, SPECK), outline)) for x in (frame, scene))
     return before > 1.5 * now
 
 

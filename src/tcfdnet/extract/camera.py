@@ -30,9 +30,7 @@ def detect_by_background(source: Source, fps: float) -> Iterator[list[Detection]
     def prepare(image: np.ndarray) -> np.ndarray:
         sizes.add(image.shape[:2])
         if len(sizes) > 1:
-            raise TcfdnetError(
-                f"{source.name} has pictures of several sizes, so it is not from one fixed camera."
-            )
+            raise TcfdnetError(f"{source.name} has pictures of several sizes, so it is not from one fixed camera.")
         return as_rgb(image, source.name)
 
     moved = (
@@ -91,9 +89,7 @@ def _bodies(mask: np.ndarray) -> Iterator[np.ndarray]:
     thick &= (tops > tops[largest]) | (areas > 0.05 * areas[largest])
     thick[largest] = True
     mask = mask * thick.take(pieces)
-    count, labels = cv2.connectedComponents(
-        cv2.dilate(mask, np.ones((height // 9 + 1, height // 25 + 1), np.uint8))
-    )
+    count, labels = cv2.connectedComponents(cv2.dilate(mask, np.ones((height // 9 + 1, height // 25 + 1), np.uint8)))
     for label in range(1, count):
         body = mask * (labels == label)
         if cv2.boundingRect(body)[3] >= SMALLEST_THING:
@@ -104,9 +100,7 @@ def _with_trunk_filled(body: np.ndarray) -> np.ndarray:
     """A hole above the hips is clothing of the scene's colour; below them it is the gap between the legs."""
     _, top, _, height = cv2.boundingRect(body)
     filled = np.zeros_like(body)
-    cv2.drawContours(
-        filled, cv2.findContours(body, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0], -1, 255, -1
-    )
+    cv2.drawContours(filled, cv2.findContours(body, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0], -1, 255, -1)
     # A slit is the gap under an arm.
     holes = cv2.morphologyEx(filled - body, cv2.MORPH_OPEN, np.ones((1, height // 40 * 2 + 1), np.uint8))
     body[: top + height // 2] |= holes[: top + height // 2]
@@ -140,9 +134,7 @@ def describe(mask: np.ndarray, offset: tuple[int, int], frame: np.ndarray) -> De
         flaw = Flaw.MISSHAPEN
     if height > LARGEST_MASK:
         size = max(1, round(width * LARGEST_MASK / height)), LARGEST_MASK
-        body = cv2.threshold(
-            cv2.resize(body, size, interpolation=cv2.INTER_AREA), 127, 255, cv2.THRESH_BINARY
-        )[1]
+        body = cv2.threshold(cv2.resize(body, size, interpolation=cv2.INTER_AREA), 127, 255, cv2.THRESH_BINARY)[1]
     return Detection(
         data=np.pad(body, 4),
         centre=np.array([left + moments["m10"] / moments["m00"], top + height / 2]),

@@ -30,9 +30,7 @@ class Detection:
     look: np.ndarray  # what tells people apart; the same person's stays within about 1
     flaw: Flaw | None = None
     plural: bool = False  # it has the two heads, or the breadth, of a pair
-    pose: np.ndarray | None = (
-        None  # a thumbnail of the legs, where the sensor may move and place tells little
-    )
+    pose: np.ndarray | None = None  # a thumbnail of the legs, where the sensor may move and place tells little
     frame: int = 0
 
     def covers(self, place: np.ndarray, margin: float) -> bool:

@@ -30,17 +30,14 @@ class Ground:
 def find_ground(scans: list[np.ndarray], name: str) -> Ground | None:
     """The fullest roughly level plane with almost nothing beneath it, by RANSAC, if the scans show one."""
     rng = np.random.default_rng(0)
-    points = np.concatenate(
-        [scan[rng.integers(len(scan), size=200)] for scan in scans if len(scan)] or [scans[0]]
-    )
+    points = np.concatenate([scan[rng.integers(len(scan), size=200)] for scan in scans if len(scan)] or [scans[0]])
     if len(points) == 0:
         return None
     points = points.astype(np.float64)
     _refuse_other_coordinates(points, name)
     if _hidden_share(max(scans, key=len)) > 0.2:
         raise TcfdnetError(
-            f"{name} seems to be in map coordinates: much of it could not be seen from the origin. "
-            + SENSOR_AT
+            f"{name} seems to be in map coordinates: much of it could not be seen from the origin. " + SENSOR_AT
         )
     # Ground is a small share of an indoor scan, so most trials draw on the lowest points.
     lowest = points[np.argsort(points[:, 2])]
@@ -82,8 +79,7 @@ def _refuse_other_coordinates(points: np.ndarray, name: str) -> None:
     spread, offset = np.median(np.linalg.norm(points - middle, axis=1)), np.linalg.norm(middle)
     if offset > 100 and offset > 10 * spread:
         raise TcfdnetError(
-            f"{name} seems to be in map coordinates: its points are {offset:,.0f} m "
-            f"from the origin. {SENSOR_AT}"
+            f"{name} seems to be in map coordinates: its points are {offset:,.0f} m from the origin. {SENSOR_AT}"
         )
     if spread > 100:
         units = "mm" if spread > 1500 else "cm or --units mm"

@@ -27,9 +27,7 @@ class LearnedSegmenter:
         inert: dict[str, Any] = {"trust_remote_code": False}
         try:
             self._for_detector = AutoImageProcessor.from_pretrained(detector, **inert)
-            self._detector = AutoModelForObjectDetection.from_pretrained(
-                detector, use_safetensors=True, **inert
-            )
+            self._detector = AutoModelForObjectDetection.from_pretrained(detector, use_safetensors=True, **inert)
             self._for_masker = Sam2Processor.from_pretrained(masker, **inert)
             self._masker = Sam2Model.from_pretrained(masker, use_safetensors=True, **inert)
         except (OSError, ValueError) as error:
@@ -39,9 +37,7 @@ class LearnedSegmenter:
             ) from error
         for model in self._detector, self._masker:
             model.to(device).eval().requires_grad_(False)
-        self._people = [
-            label for label, name in self._detector.config.id2label.items() if name.lower() == "person"
-        ]
+        self._people = [label for label, name in self._detector.config.id2label.items() if name.lower() == "person"]
         if not self._people:
             raise TcfdnetError(f"{detector} has no class named person. Choose another --detector.")
 
@@ -52,9 +48,7 @@ class LearnedSegmenter:
             outputs, threshold=CONFIDENCE, target_sizes=[frame.shape[:2]]
         )
         boxes = [
-            box.tolist()
-            for box, label in zip(found["boxes"], found["labels"], strict=True)
-            if label in self._people
+            box.tolist() for box, label in zip(found["boxes"], found["labels"], strict=True) if label in self._people
         ]
         if not boxes:
             return []

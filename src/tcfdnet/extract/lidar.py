@@ -75,9 +75,7 @@ def _among(voxels: np.ndarray, ordered: np.ndarray) -> np.ndarray:
 
 
 def _voxels(points: np.ndarray) -> np.ndarray:
-    x, y, z = (
-        (points[:, axis].clip(-REACH, REACH) / VOXEL[axis] + _CELLS / 2).astype(np.int64) for axis in range(3)
-    )
+    x, y, z = ((points[:, axis].clip(-REACH, REACH) / VOXEL[axis] + _CELLS / 2).astype(np.int64) for axis in range(3))
     return (x * _CELLS + y) * _CELLS + z
 
 

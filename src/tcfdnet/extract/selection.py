@@ -42,9 +42,7 @@ def _outliers(detections: list[Detection], fps: float) -> list[Flaw | None]:
         usual = _median(sizes[nearby])
         height, bulk = size / usual
         # A sparse LiDAR's heights jump by a beam at a time, so the tolerance follows their usual spread.
-        tolerance = min(
-            max(5 * float(_median(np.abs(sizes[nearby, 0] / usual[0] - 1))), seen.height_error), 0.2
-        )
+        tolerance = min(max(5 * float(_median(np.abs(sizes[nearby, 0] / usual[0] - 1))), seen.height_error), 0.2)
         usual_size = abs(height - 1) < tolerance and 0.65 < bulk < 1.45
         # A pair in step keeps a steady size, and shows itself only now and then.
         flaws.append(None if usual_size and plural[nearby].mean() < 0.2 else Flaw.OVERLAPPED)
@@ -60,9 +58,7 @@ def _moving(detections: list[Detection], fps: float) -> list[bool]:
     sizes = np.array([[np.log(seen.stature), seen.frame / fps] for seen in detections])
     return [
         _shifts(places[window], seen.stature) or _grows(sizes[wider])
-        for seen, window, wider in zip(
-            detections, windows, _windows(detections, 2.5 * NEARBY_S * fps), strict=True
-        )
+        for seen, window, wider in zip(detections, windows, _windows(detections, 2.5 * NEARBY_S * fps), strict=True)
     ]
 
 

@@ -30,9 +30,7 @@ class Track:
         self.kept: list[Detection] = []
         self.left_out: Counter[Flaw] = Counter()
         self.recent: deque[Detection] = deque(maxlen=max(3, round(MEMORY_S * fps)))
-        self.host: Detection | None = (
-            None  # the crowd that this person is in, while they have merged with one
-        )
+        self.host: Detection | None = None  # the crowd that this person is in, while they have merged with one
         self._unjudged: list[Detection] = []
         self._look = first.look
         self._whole_frames = 0
@@ -113,9 +111,7 @@ def follow(detections: Iterable[list[Detection]], fps: float) -> Iterator[Track]
         yield track
 
 
-def _step(
-    tracks: list[Track], seen: list[Detection], frame: int, fps: float
-) -> tuple[list[Track], list[Track]]:
+def _step(tracks: list[Track], seen: list[Detection], frame: int, fps: float) -> tuple[list[Track], list[Track]]:
     costs = np.array([[track.cost(detection) for detection in seen] for track in tracks])
     costs = costs.reshape(len(tracks), len(seen))
     # A speck of a track must not take a detection from a person's.
@@ -170,9 +166,7 @@ def _is_clear(costs: np.ndarray, pairs: dict[int, int], track: int) -> bool:
     detection, cost = pairs[track], costs[track, pairs[track]]
     for rival in set(range(len(costs))) - {track}:
         if rival in pairs:
-            worse_by = (
-                costs[rival, detection] + costs[track, pairs[rival]] - cost - costs[rival, pairs[rival]]
-            )
+            worse_by = costs[rival, detection] + costs[track, pairs[rival]] - cost - costs[rival, pairs[rival]]
         else:
             worse_by = costs[rival, detection] - cost
         if worse_by < CLEAR_MARGIN:

@@ -53,11 +53,7 @@ def walkers(source: Source, fps: float, detections: Iterable[list[Detection]]) -
         if longest > left_out.total() / 4:
             cause = f"nobody walks in full view for {SHORTEST_WALK_S} s and {MIN_FRAMES} frames"
         else:
-            cause = (
-                CAUSES[left_out.most_common(1)[0][0]]
-                if left_out
-                else "nothing of a person's size moves in it"
-            )
+            cause = CAUSES[left_out.most_common(1)[0][0]] if left_out else "nothing of a person's size moves in it"
         advice = source.damage or [ADVICE[source.modality]]
         raise NoWalkerError(" ".join([f"No walker found in {source.name}: {cause}.", *advice]))
     source.warn_of_damage()

@@ -109,9 +109,7 @@ def mark_changed(db: sqlite3.Connection) -> None:
 
 def erase_walks(db: sqlite3.Connection, where: str, values: list[Any], why: str) -> int:
     """Erase the walks that match the SQL condition `where`, and anyone left without a walk."""
-    counts = db.execute(
-        f"SELECT person, count(*) FROM walks WHERE {where} GROUP BY person", values
-    ).fetchall()
+    counts = db.execute(f"SELECT person, count(*) FROM walks WHERE {where} GROUP BY person", values).fetchall()
     db.execute(f"DELETE FROM walks WHERE {where}", values)
     for person, count in counts:
         db.execute(
@@ -150,8 +148,7 @@ def _scrub(db: sqlite3.Connection) -> None:
         db.execute("VACUUM")
         # If another process has changed the gallery since, its erasure may still need the request.
         db.execute(
-            "DELETE FROM settings WHERE key = 'needs_scrub'"
-            " AND (SELECT json FROM settings WHERE key = 'revision') = ?",
+            "DELETE FROM settings WHERE key = 'needs_scrub' AND (SELECT json FROM settings WHERE key = 'revision') = ?",
             revision,
         )
 

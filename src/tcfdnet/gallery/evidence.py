@@ -44,9 +44,7 @@ class TooThin(Exception):
 
 def check_rate(rate: float) -> None:
     if not 0 < rate <= 0.5:
-        raise TcfdnetError(
-            f"The false-positive rate is a share above 0 and up to 0.5, such as 0.01, not {rate:g}."
-        )
+        raise TcfdnetError(f"The false-positive rate is a share above 0 and up to 0.5, such as 0.01, not {rate:g}.")
 
 
 def direction(probe: Modality, enrolled: Modality) -> str:
@@ -80,13 +78,9 @@ def uncalibrated_chance(model: "Recognizer", probe: Template, other: Template, p
 def require_detail(walk: Template, what: str) -> None:
     least, unit = LEAST_DETAIL[walk.modality]
     if walk.detail is not None and walk.detail < least:
-        raise TooThin(
-            f"{what} is too coarse to judge uncalibrated: {walk.detail:.0f} {unit}; {least} are needed."
-        )
+        raise TooThin(f"{what} is too coarse to judge uncalibrated: {walk.detail:.0f} {unit}; {least} are needed.")
 
 
 def explain(chance: float, rate: float, tries: str) -> str:
-    often = (
-        "under 0.01% of" if chance < 1e-4 else f"about {100 * chance:.2g}% of" if chance <= 0.5 else "most"
-    )
+    often = "under 0.01% of" if chance < 1e-4 else f"about {100 * chance:.2g}% of" if chance <= 0.5 else "most"
     return f"A stranger would match this well in {often} {tries}; the limit is {100 * rate:g}%."

@@ -115,9 +115,7 @@ class Gallery(Records):
             if (revision := setting(db, "revision")) != self._revision:
                 self._revision, self._shelves = None, {}
                 self._shelves, self._revision = load_shelves(db, self.model.shape), revision
-            return Site(
-                self._shelves, {key: Tail(**tail) for key, tail in setting(db, "calibration").items()}
-            )
+            return Site(self._shelves, {key: Tail(**tail) for key, tail in setting(db, "calibration").items()})
 
     def set_calibration(self, tails: Calibration) -> None:
         """Replace the calibration: what strangers score on this site, in each direction."""
@@ -152,11 +150,7 @@ class Gallery(Records):
             for given, template, frames in walks:
                 name = clean_name(given)
                 known = db.execute("SELECT id FROM people WHERE name = ?", [name]).fetchone()
-                person = (
-                    known[0]
-                    if known
-                    else db.execute("INSERT INTO people (name) VALUES (?)", [name]).lastrowid
-                )
+                person = known[0] if known else db.execute("INSERT INTO people (name) VALUES (?)", [name]).lastrowid
                 embedding = _bytes(self._checked(template).embedding)
                 row = [person, template.modality, time.time(), basis, template.detail, embedding]
                 walk = db.execute("INSERT INTO walks VALUES (NULL, ?, ?, ?, ?, ?, ?)", row).lastrowid

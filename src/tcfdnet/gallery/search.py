@@ -81,9 +81,7 @@ def _leaders(model: "Recognizer", probe: Template, shelf: Shelf, count: int) -> 
     places = np.argpartition(nearest, min(count, len(nearest) - 1))[:count]
     places = places[np.lexsort((places, nearest[places]))]
     leaders = []
-    for place, score in zip(
-        places, scores(model, probe.embedding, nearest[places], shelf.sensor), strict=True
-    ):
+    for place, score in zip(places, scores(model, probe.embedding, nearest[places], shelf.sensor), strict=True):
         walks = shelf.walks_of(place)
         walk = shelf.template(walks.start + distances[walks].argmin())
         leaders.append(_Leader(int(shelf.people[place]), place, walk, float(score)))

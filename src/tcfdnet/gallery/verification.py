@@ -57,7 +57,5 @@ def _uncalibrated(
         if shelf and len(shelf.people) >= LEAST_PEOPLE:
             chances.append(evidence.uncalibrated_chance(model, probe, other, shelf.sample[1]))
     if not chances and not len(evidence.cohort_of(model, Modality.CAMERA)):
-        raise TooThin(
-            "This model has no cohort of strangers to judge by. Give a gallery of the site with --gallery."
-        )
+        raise TooThin("This model has no cohort of strangers to judge by. Give a gallery of the site with --gallery.")
     return chances or [min(1.0, CROWDING * 10 ** -max(score, 0))]

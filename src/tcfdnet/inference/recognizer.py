@@ -88,15 +88,11 @@ class Recognizer:
     def _mean_over_clips(self, walks: Iterable[Rendered]) -> np.ndarray:
         """Clips of many walks share batches, and only one batch for each sensor is held at a time."""
         means: list[np.ndarray] = []
-        waiting: dict[Modality, list[tuple[np.ndarray, float, np.ndarray]]] = {
-            modality: [] for modality in Modality
-        }
+        waiting: dict[Modality, list[tuple[np.ndarray, float, np.ndarray]]] = {modality: [] for modality in Modality}
 
         def run(modality: Modality) -> None:
             totals, shares, batch = zip(*waiting[modality], strict=True)
-            for total, share, embedding in zip(
-                totals, shares, self.engine(np.stack(batch), modality), strict=True
-            ):
+            for total, share, embedding in zip(totals, shares, self.engine(np.stack(batch), modality), strict=True):
                 total += share * embedding
             waiting[modality].clear()
 

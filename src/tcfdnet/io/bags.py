@@ -56,9 +56,7 @@ def open_bag(path: Path, topics: Sequence[str] = ()) -> list[Source]:
     usable = [topic for topic, kind in bag.kinds.items() if kind in MODALITIES]
     for topic in topics:
         if topic not in usable:
-            raise TcfdnetError(
-                f"{path} has no images or clouds on {topic}. It has: {', '.join(usable) or 'none'}."
-            )
+            raise TcfdnetError(f"{path} has no images or clouds on {topic}. It has: {', '.join(usable) or 'none'}.")
     if not topics:
         with reading(path, "a ROS bag"):
             topics = [topic for topic in usable if _is_readable(next(bag.messages(topic)))]
@@ -86,9 +84,7 @@ class _Bag:
         failure = self._survey()
         self.damaged = failure is not None
         if failure:
-            self._read = lambda topic: (
-                message for message in salvage(path) if topic in (None, message.topic)
-            )
+            self._read = lambda topic: (message for message in salvage(path) if topic in (None, message.topic))
             self._survey()
             if not self.kinds:
                 raise failure
@@ -131,9 +127,7 @@ class _Bag:
 
         source = Source(name, modality, read, len(times), rate_of(times), times)
         if self.damaged:
-            source.report(
-                f"{name} is damaged: reading stopped at frame {len(times):,}, {np.ptp(times):.1f} s in."
-            )
+            source.report(f"{name} is damaged: reading stopped at frame {len(times):,}, {np.ptp(times):.1f} s in.")
         return source
 
 
@@ -148,9 +142,7 @@ def _points(message: Any, name: str) -> np.ndarray:
     record = np.dtype(
         {
             "names": [field.name for field in fields if field.name in ("x", "y", "z")],
-            "formats": [
-                order + FIELD_TYPES[field.datatype] for field in fields if field.name in ("x", "y", "z")
-            ],
+            "formats": [order + FIELD_TYPES[field.datatype] for field in fields if field.name in ("x", "y", "z")],
             "offsets": [field.offset for field in fields if field.name in ("x", "y", "z")],
             "itemsize": message.point_step,
         }

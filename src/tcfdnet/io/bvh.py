@@ -80,10 +80,7 @@ def _animate(joints: list[_Joint], values: np.ndarray, fps: float) -> Capture:
             if channel.endswith("position"):
                 shift[:, axis] = next(columns)
             else:
-                turn = (
-                    turn
-                    @ Rotation.from_rotvec(np.outer(next(columns), np.eye(3)[axis]), degrees=True).as_matrix()
-                )
+                turn = turn @ Rotation.from_rotvec(np.outer(next(columns), np.eye(3)[axis]), degrees=True).as_matrix()
         if joint.parent is None:
             positions[:, index], rotations[:, index] = shift, turn
         else:

@@ -57,9 +57,7 @@ def _read_pcd(path: Path) -> np.ndarray:
     if b"\nDATA ascii" in content[:4096]:  # pypcd4 wants single spaces, where PCL takes any white space
         content = b"\n".join(b" ".join(line.split()) for line in content.splitlines())
     _check_pcd_sizes(content, declared)
-    return _complete(
-        np.atleast_1d(PointCloud.from_fileobj(io.BufferedReader(io.BytesIO(content))).pc_data), declared
-    )
+    return _complete(np.atleast_1d(PointCloud.from_fileobj(io.BufferedReader(io.BytesIO(content))).pc_data), declared)
 
 
 def _check_pcd_sizes(content: bytes, declared: int) -> None:

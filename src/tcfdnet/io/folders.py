@@ -47,9 +47,7 @@ def _is_picture(array: np.ndarray) -> bool:
 
 def _frame_files(folder: Path) -> list[Path]:
     with reading(folder, "a folder"):
-        entries = natsorted(
-            (p for p in folder.iterdir() if p.name[0] != "."), key=lambda p: p.stem.casefold()
-        )
+        entries = natsorted((p for p in folder.iterdir() if p.name[0] != "."), key=lambda p: p.stem.casefold())
     files = [path for path in entries if path.suffix.lower() in IMAGE_SUFFIXES | READERS.keys()]
     # Beside numbered frames, README.txt and preview.png are not frames.
     files = [path for path in files if re.search(r"\d", path.stem)] or files

@@ -26,9 +26,7 @@ def read_image(path: Path, content: BinaryIO | None = None) -> np.ndarray:
         try:
             image = Image.open(content or path, formats=FORMATS)
         except Image.DecompressionBombError as error:
-            raise TcfdnetError(
-                f"{path} is larger than the limit of {MAX_IMAGE_PIXELS:,} pixels a frame."
-            ) from error
+            raise TcfdnetError(f"{path} is larger than the limit of {MAX_IMAGE_PIXELS:,} pixels a frame.") from error
         with image:
             refuse_too_many_pixels(image.height, image.width, str(path))
             ImageOps.exif_transpose(image, in_place=True)

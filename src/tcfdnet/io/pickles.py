@@ -44,9 +44,7 @@ class _Array:
         _version, self.shape, self.dtype, self.fortran, self.content = state
 
     @classmethod
-    def from_buffer(
-        cls, content: bytes, dtype: _Dtype, shape: tuple, order: str, axes: Any = None
-    ) -> "_Array":
+    def from_buffer(cls, content: bytes, dtype: _Dtype, shape: tuple, order: str, axes: Any = None) -> "_Array":
         array = cls()
         array.__setstate__((1, shape, dtype, order == "F", content))
         array.axes = axes

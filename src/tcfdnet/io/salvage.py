@@ -63,9 +63,7 @@ def _ros1_records(file: BinaryIO, channels: dict[int, tuple[str, str]]) -> Itera
             _whole(file, "<I")
 
 
-def _mcap_records(
-    file: BinaryIO, kinds: dict[int, str], channels: dict[int, tuple[str, str]]
-) -> Iterator[Message]:
+def _mcap_records(file: BinaryIO, kinds: dict[int, str], channels: dict[int, tuple[str, str]]) -> Iterator[Message]:
     while (operation := file.read(1)) and operation[0] != MCAP_FOOTER:
         if operation[0] == MCAP_CHUNK:
             size, checksum = struct.unpack("<24xQI", file.read(36))

@@ -17,9 +17,7 @@ MISSING = {"", "na", "n/a", "#n/a", "null", "none"}
 PANDAS_HEADER = re.compile(r"[,;\t]?0[,;\t]1[,;\t]2([,;\t]\d+)*\s*")  # of a table whose columns had no names
 # x, X (m), //X, pos.x, x_mm, and ParaView's Points:0 or VeloView's Points_m_XYZ:0
 AXIS_NAMES = [
-    re.compile(
-        rf"\W*((pos|position|point|points|coord)\W?_?)?{axis}([\W_]+[cm]?m\W*|\W+ft\W*)?|points\w*[:_]{index}"
-    )
+    re.compile(rf"\W*((pos|position|point|points|coord)\W?_?)?{axis}([\W_]+[cm]?m\W*|\W+ft\W*)?|points\w*[:_]{index}")
     for index, axis in enumerate("xyz")
 ]
 
@@ -39,20 +37,14 @@ def read_table(path: Path) -> np.ndarray:
                 values.extend([_number(row[column], delimiter) for column in columns])
             except (ValueError, IndexError):
                 found = delimiter.join(row)[:80]
-                raise TcfdnetError(
-                    f"{path}, line {number}: expected x, y and z, but found {found!r}."
-                ) from None
+                raise TcfdnetError(f"{path}, line {number}: expected x, y and z, but found {found!r}.") from None
             if number % 100_000 == 0:
                 refuse_too_many_points(len(values) // 3, str(path))
     return np.array(values).reshape(-1, 3)
 
 
 def _rows(lines: Iterator[str], delimiter: str) -> Iterator[list[str]]:
-    return (
-        map(str.split, lines)
-        if delimiter == " "
-        else csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-    )
+    return map(str.split, lines) if delimiter == " " else csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
 
 
 def _number(cell: str, delimiter: str) -> float:

@@ -67,9 +67,7 @@ def walk_from(source: Source, fps: float | None, coordinates: Coordinates) -> Wa
 def write_walk(walk: Walk, path: str | Path) -> None:
     """Save `walk` as an .npz that `read_walk` reads. Masks of differing sizes are padded to one."""
     if walk.form is Form.DEPTH_IMAGES:
-        raise TcfdnetError(
-            f"{walk.name} holds depth images; only masks and point clouds can be saved as .npz."
-        )
+        raise TcfdnetError(f"{walk.name} holds depth images; only masks and point clouds can be saved as .npz.")
     if walk.form is Form.CLOUDS:
         arrays = {"points": np.concatenate(walk.frames), "counts": np.array([len(f) for f in walk.frames])}
     else:
@@ -82,8 +80,7 @@ def write_walk(walk: Walk, path: str | Path) -> None:
 
 def is_bag(path: Path) -> bool:
     return path.suffix.lower() in BAG_SUFFIXES or (
-        (path / "metadata.yaml").is_file()
-        and any(p.suffix in BAG_SUFFIXES | {".zstd"} for p in path.iterdir())
+        (path / "metadata.yaml").is_file() and any(p.suffix in BAG_SUFFIXES | {".zstd"} for p in path.iterdir())
     )
 
 
@@ -120,9 +117,7 @@ def _open_stack(stack: np.ndarray, path: Path) -> Source:
             f"{path} has shape {stack.shape}, but a walk is (frames, height, width) or (frames, points, 3). "
             "If it is a single frame, name its folder."
         )
-    return _in_memory(
-        stack, Modality.LIDAR if stack.ndim == 3 and stack.shape[2] <= 8 else Modality.CAMERA, path
-    )
+    return _in_memory(stack, Modality.LIDAR if stack.ndim == 3 and stack.shape[2] <= 8 else Modality.CAMERA, path)
 
 
 def _open_npz(path: Path) -> Source:
@@ -130,9 +125,7 @@ def _open_npz(path: Path) -> Source:
     with reading(path, "a walk"):
         refuse_newer(path, int(arrays.get("version", np.array(VERSION)).item()), VERSION)
         if "masks" in arrays and "points" in arrays:
-            raise TcfdnetError(
-                f"{path} mixes masks and points. Save each sensor's walk in a file of its own."
-            )
+            raise TcfdnetError(f"{path} mixes masks and points. Save each sensor's walk in a file of its own.")
         if "masks" in arrays:
             source = _open_stack(arrays["masks"], path)
         elif "points" in arrays and "counts" in arrays:
@@ -151,7 +144,6 @@ def _split(points: np.ndarray, counts: np.ndarray, path: Path) -> list[np.ndarra
     refuse_too_many_frames(counts.size, str(path))
     if counts.ndim != 1 or np.any((counts < 0) | (counts % 1 != 0)) or counts.sum() != len(points):
         raise TcfdnetError(
-            f"{path}: `counts` must give each scan's number of points, "
-            f"and add up to the {len(points):,} in `points`."
+            f"{path}: `counts` must give each scan's number of points, and add up to the {len(points):,} in `points`."
         )
     return np.split(points, np.cumsum(counts.astype(np.int64)))[:-1]

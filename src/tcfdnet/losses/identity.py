@@ -19,9 +19,7 @@ def triplet_loss(anchors: Tensor, others: Tensor, same: Tensor, margin: float) -
 
 def cross_modal_triplet_loss(camera: Tensor, lidar: Tensor, same: Tensor, margin: float) -> Tensor:
     """Anchors from one sensor, positives and negatives from the other, both ways."""
-    return (
-        triplet_loss(camera, lidar, same, margin) + triplet_loss(lidar, camera, same.T, margin)
-    ).mean() / 2
+    return (triplet_loss(camera, lidar, same, margin) + triplet_loss(lidar, camera, same.T, margin)).mean() / 2
 
 
 class BNNeck(nn.Module):

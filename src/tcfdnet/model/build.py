@@ -19,9 +19,7 @@ def build_network(config: ModelConfig) -> TCFDNet:
         dictionary = load_dictionary(Path(config.dictionary) if config.dictionary else None)
         texts = {modality: dictionary.texts(modality) for modality in Modality}
         if config.top_k > (fewest := min(map(len, texts.values()))):
-            raise TcfdnetError(
-                f"model.top_k is {config.top_k}, but one modality has only {fewest} descriptions."
-            )
+            raise TcfdnetError(f"model.top_k is {config.top_k}, but one modality has only {fewest} descriptions.")
         camera, lidar = texts.values()
         features = encode_texts(config.tower, camera + lidar)
         if config.text == "swapped":

@@ -40,9 +40,7 @@ class Disentanglement(nn.Module):
         super().__init__()
         hidden = max(dim // 4, 1)
         self.to_latent, self.to_visual = nn.Linear(dim, dim), nn.Linear(dim, dim)
-        self.gate = nn.Sequential(
-            nn.Linear(dim, hidden), nn.LeakyReLU(), nn.Linear(hidden, dim), nn.Sigmoid()
-        )
+        self.gate = nn.Sequential(nn.Linear(dim, hidden), nn.LeakyReLU(), nn.Linear(hidden, dim), nn.Sigmoid())
 
     def forward(self, maps: Tensor, texts: Tensor) -> tuple[Tensor, Tensor]:
         """The specific part of `maps` (batch, dim, height, width), and the unit `texts` that it came from."""

@@ -63,9 +63,7 @@ class TCFDNet(nn.Module):
             self.sw = SpatialWeighting(dim)
         if config.tfd:
             counts = len(blueprint.texts[Modality.CAMERA]), len(blueprint.texts[Modality.LIDAR])
-            self.texts = TextFeatures(
-                counts, blueprint.text_width, dim, config.top_k, config.text == "learned"
-            )
+            self.texts = TextFeatures(counts, blueprint.text_width, dim, config.top_k, config.text == "learned")
             self.tfd = Disentanglement(dim)
         if config.fse:
             self.fse = StabilityEnhancement(dim, config.grid, config.fse_gate == "softmax")
@@ -92,9 +90,7 @@ class TCFDNet(nn.Module):
         specific = prototypes = chosen = None
         if config.tfd:
             # Without the ViT there is no [CLS] token, so the pooled map asks in its place.
-            texts, chosen = self._choose_texts(
-                maps.mean(dim=(2, 3)) if tokens is None else tokens[:, 0], rows
-            )
+            texts, chosen = self._choose_texts(maps.mean(dim=(2, 3)) if tokens is None else tokens[:, 0], rows)
             specific, prototypes = self.tfd(shared, texts)
             shared = shared - specific  # Eq. 19
         if config.fse:
@@ -118,10 +114,7 @@ class TCFDNet(nn.Module):
     def _local_maps(self, images: dict[Modality, Tensor]) -> Tensor:
         columns = slice(self.config.side_crop, SIZE - self.config.side_crop)
         maps = self.resnet(
-            {
-                m: batch[..., columns].contiguous(memory_format=torch.channels_last)
-                for m, batch in images.items()
-            }
+            {m: batch[..., columns].contiguous(memory_format=torch.channels_last) for m, batch in images.items()}
         )
         return self._maximum_over_time(maps.permute(0, 2, 3, 1)).permute(0, 3, 1, 2)
 
@@ -137,9 +130,7 @@ class TCFDNet(nn.Module):
         return patches if maps is None else maps + patches
 
     def _choose_texts(self, queries: Tensor, rows: dict[Modality, slice]) -> tuple[Tensor, Tensor]:
-        texts, chosen = zip(
-            *(self.texts(queries[own], modality) for modality, own in rows.items()), strict=True
-        )
+        texts, chosen = zip(*(self.texts(queries[own], modality) for modality, own in rows.items()), strict=True)
         return torch.cat(texts), torch.cat(chosen)
 
     def _embed(self, shared: Tensor, rows: dict[Modality, slice]) -> Tensor:

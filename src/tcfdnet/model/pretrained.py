@@ -55,9 +55,7 @@ def encode_texts(source: str, texts: Sequence[str]) -> Tensor:
     # SigLIP reads its last token, and was trained on padded text with no attention mask.
     padding = "max_length" if model.config.model_type == "siglip" else "longest"
     length = model.config.text_config.max_position_embeddings
-    ids = tokenizer(
-        list(texts), padding=padding, max_length=length, truncation=True, return_tensors="pt"
-    ).input_ids
+    ids = tokenizer(list(texts), padding=padding, max_length=length, truncation=True, return_tensors="pt").input_ids
     return torch.cat([model.get_text_features(input_ids=batch).pooler_output for batch in ids.split(32)])
 
 

@@ -29,9 +29,7 @@ class ResidualBlock(nn.Module):
 class ResNet9(nn.Module):
     """The paper does not say what the sensors share. Each has its own stem and first block, unless `shared_stem`."""
 
-    def __init__(
-        self, channels: int, widths: tuple[int, int, int, int], stem_stride: int, shared_stem: bool
-    ) -> None:
+    def __init__(self, channels: int, widths: tuple[int, int, int, int], stem_stride: int, shared_stem: bool) -> None:
         super().__init__()
         first, second, third, last = widths
         self.stems = nn.ModuleDict(

@@ -26,6 +26,4 @@ def summarise_stances(frames: Tensor) -> Tensor:
     weights = torch.stack([spread, -spread], dim=1).softmax(dim=2)
     stances = (weights @ outlines.flatten(2)).unflatten(2, (height, width))
     change = (outlines[:, 1:] - outlines[:, :-1]).abs().mean(dim=1, keepdim=True)
-    return torch.cat(
-        [frames.mean(dim=1, dtype=torch.float32).expand(-1, 3, -1, -1), stances.float(), change], dim=1
-    )
+    return torch.cat([frames.mean(dim=1, dtype=torch.float32).expand(-1, 3, -1, -1), stances.float(), change], dim=1)

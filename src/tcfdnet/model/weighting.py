@@ -10,9 +10,7 @@ class SpatialWeighting(nn.Module):
     def __init__(self, dim: int) -> None:
         super().__init__()
         hidden = max(dim // 4, 1)
-        self.hidden = nn.Sequential(
-            nn.Conv2d(dim, hidden, 1, bias=False), nn.BatchNorm2d(hidden), nn.LeakyReLU()
-        )
+        self.hidden = nn.Sequential(nn.Conv2d(dim, hidden, 1, bias=False), nn.BatchNorm2d(hidden), nn.LeakyReLU())
         self.score = nn.Conv2d(hidden, 1, 1)
 
     def start_neutral(self) -> None:

@@ -49,9 +49,7 @@ def depth_image(points: np.ndarray) -> np.ndarray:
     # if it starts at a column that lands on a pixel boundary.
     starts = np.arange(max(left - 3, 1)) * zoom
     start = np.flatnonzero(np.abs(starts - np.rint(starts)) < 0.004)[-1]
-    scaled = cv2.resize(
-        rows[:, start : right + 6], None, fx=zoom, fy=SIZE / len(rows), interpolation=cv2.INTER_CUBIC
-    )
+    scaled = cv2.resize(rows[:, start : right + 6], None, fx=zoom, fy=SIZE / len(rows), interpolation=cv2.INTER_CUBIC)
     return cut_around(scaled, median_column(scaled))
 
 

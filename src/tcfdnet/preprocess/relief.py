@@ -20,11 +20,7 @@ def relief_images(clouds: list[np.ndarray], fps: float) -> list[np.ndarray]:
     if not clouds:
         return []
     # Per point: the slope to the right, the slope upward, and the distance ahead.
-    rays = [
-        np.stack([y / ahead, z / ahead, ahead])
-        for x, y, z in (c.T for c in clouds)
-        for ahead in [(-x).clip(0.05)]
-    ]
+    rays = [np.stack([y / ahead, z / ahead, ahead]) for x, y, z in (c.T for c in clouds) for ahead in [(-x).clip(0.05)]]
     step_across, step_up = beam_steps(rays)
     ranges = np.array([ray[2].mean() for ray in rays])
     reach = round(NEIGHBOURING_SECONDS * fps)

@@ -47,9 +47,7 @@ def save_figures(folder: Path, plates: Sequence[Plate]) -> None:
             (draft / f"{plate.name}.pdf").write_bytes(plate.encode("pdf"))
 
 
-def worst_misses(
-    evaluation: Evaluation, pictures: Pictures | None = None
-) -> dict[str, list[list[ShownWalk]]]:
+def worst_misses(evaluation: Evaluation, pictures: Pictures | None = None) -> dict[str, list[list[ShownWalk]]]:
     """For each direction, the probes that someone else won by the widest margin."""
     return {
         direction_title(direction): [
@@ -66,9 +64,7 @@ def _widest_margins(scores: DirectionScores) -> np.ndarray:
     return missed[np.argsort(other[missed] - own[missed], kind="stable")][:MISSES_SHOWN]
 
 
-def _show_miss(
-    scores: DirectionScores, search: int, *sensors: Modality, pictures: Pictures | None
-) -> list[ShownWalk]:
+def _show_miss(scores: DirectionScores, search: int, *sensors: Modality, pictures: Pictures | None) -> list[ShownWalk]:
     def strip(sensor: Modality, row: int) -> bytes | None:
         return film_strip(pictures(sensor, row), 5) if pictures else None
 
@@ -76,7 +72,5 @@ def _show_miss(
     shown = [ShownWalk("Probe", scores.probes.name(probe), None, strip(sensors[0], probe))]
     for role, nearest in (("Taken for", scores.searches.other), ("Own nearest walk", scores.searches.own)):
         row = nearest.row[search]
-        shown.append(
-            ShownWalk(role, scores.gallery.name(row), float(nearest.distance[search]), strip(sensors[1], row))
-        )
+        shown.append(ShownWalk(role, scores.gallery.name(row), float(nearest.distance[search]), strip(sensors[1], row)))
     return shown

@@ -119,9 +119,7 @@ def _distances(axes: Axes, scores: DirectionScores) -> None:
     ends = np.array([np.quantile(values, [0.001, 0.999]) for values in groups.values()], float)
     edges = np.histogram_bin_edges(ends, 50)
     for label, values in groups.items():
-        axes.stairs(
-            100 * np.histogram(values, edges)[0] / len(values), edges, fill=True, alpha=0.55, label=label
-        )
+        axes.stairs(100 * np.histogram(values, edges)[0] / len(values), edges, fill=True, alpha=0.55, label=label)
     axes.set(xlabel="Distance", ylabel="Share of pairs (%)")
     axes.xaxis.set_major_locator(MaxNLocator(6))
     axes.legend()

@@ -31,9 +31,7 @@ class Table:
 def spread_table(caption: str, runs: Mapping[str, Mapping[str, Sequence[float]]], note: str = "") -> Table:
     """Show each `runs[row][column]`, the figures of repeated runs, as mean ± sample standard deviation."""
     columns = list(dict.fromkeys(column for row in runs.values() for column in row))
-    rows = [
-        [name, *(_mean_and_spread(row.get(column, ())) for column in columns)] for name, row in runs.items()
-    ]
+    rows = [[name, *(_mean_and_spread(row.get(column, ())) for column in columns)] for name, row in runs.items()]
     return Table(caption, ["", *columns], rows, note)
 
 
@@ -57,11 +55,7 @@ def describe(document: Document) -> list[tuple[str, str]]:
     rules, model = document["rules"], document["model"]
     return [
         ("Data", f"{document['data']}: {document['people']:,} people, {document['walks']:,} walks"),
-        *(
-            [("Model", f"{model['folder'] or ''} weights {model['fingerprint'][:12]}".strip())]
-            if model
-            else []
-        ),
+        *([("Model", f"{model['folder'] or ''} weights {model['fingerprint'][:12]}".strip())] if model else []),
         ("Protocol", f"{document['protocol']}, {document['metric']} distance"),
         ("Gallery", rules["gallery"]),
         ("Probes", rules["probes"]),
@@ -113,9 +107,7 @@ def _open_set(document: Document) -> Table:
 
 def _beside_published(document: Document, direction: str) -> Table:
     columns, published = published_columns(document["protocol"]), document["published"][direction]
-    methods = {row["method"]: row["results"] for row in published} | {
-        THIS_RUN: document["results"][direction]
-    }
+    methods = {row["method"]: row["results"] for row in published} | {THIS_RUN: document["results"][direction]}
     rows = [
         [method, *(_figure(results.get(condition, {}).get(metric)) for condition, metric in columns)]
         for method, results in methods.items()
@@ -166,9 +158,7 @@ def _figures(document: Document) -> Iterator[_Figure]:
         for condition, result in results.items():
             for metric in (*METRICS, "chance"):
                 low, high = result.get("ci95", {}).get(metric, (None, None))
-                yield _Figure(
-                    THIS_RUN, protocol, direction, condition, metric, result[metric], low, high, source
-                )
+                yield _Figure(THIS_RUN, protocol, direction, condition, metric, result[metric], low, high, source)
     for direction, rates in document["open_set"].items():
         points = {f"fnir_at_fpir_{p['fpir']:g}%": p["fnir"] for p in rates["operating_points"]}
         for metric, value in ({"eer": rates["eer"]} | points).items():
@@ -178,6 +168,4 @@ def _figures(document: Document) -> Iterator[_Figure]:
         for row in rows:
             for condition, result in row["results"].items():
                 for metric, value in result.items():
-                    yield _Figure(
-                        row["method"], protocol, direction, condition, metric, value, source=row["source"]
-                    )
+                    yield _Figure(row["method"], protocol, direction, condition, metric, value, source=row["source"])

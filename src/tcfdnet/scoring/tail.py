@@ -30,9 +30,7 @@ class Tail:
     def fit(cls, strangers: np.ndarray, count: int) -> "Tail":
         """Hill's estimate, from the highest `count` of some strangers' scores."""
         knee, *above = np.partition(strangers, -count - 1)[-count - 1 :]
-        return cls(
-            (count + 1) / (len(strangers) + 1), float(knee), max(float(np.mean(above) - knee), TINY), count
-        )
+        return cls((count + 1) / (len(strangers) + 1), float(knee), max(float(np.mean(above) - knee), TINY), count)
 
     def rarity(self, scores: np.ndarray) -> np.ndarray:
         """x, where one stranger in 10^x is expected to score as high. It keeps the scores' order.

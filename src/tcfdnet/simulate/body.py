@@ -78,13 +78,9 @@ class Body:
         stature, owner = vertices[:, 2].max(), self.surface.segments[:, 0]
         segments = [segment for segment, other in enumerate(skeleton.OTHER_SIDE) if segment <= other]
         extents = [
-            np.ptp(vertices[owner == segment, :2], axis=0)
-            for segment in segments
-            if segment not in skeleton.COLLAR
+            np.ptp(vertices[owner == segment, :2], axis=0) for segment in segments if segment not in skeleton.COLLAR
         ]
-        return np.concatenate(
-            [[stature], joints[segments, 1:].ravel() / stature, np.ravel(extents) / stature]
-        )
+        return np.concatenate([[stature], joints[segments, 1:].ravel() / stature, np.ravel(extents) / stature])
 
     def carrying(self, *things: Surface) -> "Body":
         return replace(self, surface=join(self.surface, *things))

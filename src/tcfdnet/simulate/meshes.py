@@ -76,9 +76,7 @@ def mesh_body(rng: np.random.Generator) -> Body:
         local_changes=dict(zip(LOCAL_CHANGES, changes.tolist(), strict=True)),
     )
     rest = model.get_rest_model(shape)
-    vertices, heads = (
-        rest[key][0].double().numpy() @ FROM_ANNY_AXES for key in ("rest_vertices", "rest_bone_heads")
-    )
+    vertices, heads = (rest[key][0].double().numpy() @ FROM_ANNY_AXES for key in ("rest_vertices", "rest_bone_heads"))
     joints, wrists = (
         heads[[model.bone_labels.index(name) for name in names]] for names in (skeleton.NAMES, skeleton.HANDS)
     )

@@ -68,9 +68,7 @@ def _cut(pelvis: np.ndarray, rotations: np.ndarray, start: float, end: float, fp
     forward, left, _ = pelvis[frames[-1]] - pelvis[frames[0]]
     unturn = Rotation.from_rotvec([0, 0, -np.arctan2(left, forward)]).as_matrix()
     turns = Rotation.from_matrix((unturn @ rotations[frames]).reshape(-1, 3, 3)).as_rotvec()
-    poses = make_interp_spline(frames, turns.reshape(len(frames), -1, 3), k=1)(
-        np.linspace(start, end, PHASES + 1)
-    )
+    poses = make_interp_spline(frames, turns.reshape(len(frames), -1, 3), k=1)(np.linspace(start, end, PHASES + 1))
     if np.abs(poses[:, PELVIS]).max() > np.radians(30):
         return None
     # Spread the mismatch between the stride's two ends over all of it, so that it loops.

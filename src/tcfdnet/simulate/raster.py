@@ -5,9 +5,7 @@ from numba import njit
 
 
 @njit(cache=True, nogil=True, fastmath=True)
-def rasterise(
-    columns: np.ndarray, rows: np.ndarray, depths: np.ndarray, faces: np.ndarray, image: np.ndarray
-) -> None:
+def rasterise(columns: np.ndarray, rows: np.ndarray, depths: np.ndarray, faces: np.ndarray, image: np.ndarray) -> None:
     """Draw triangles into `image`, keeping the least depth at each whole (row, column) position."""
     height, width = image.shape
     for face in range(len(faces)):
@@ -30,7 +28,5 @@ def rasterise(
                 x, y = column - columns[a], row - rows[a]
                 toward_b, toward_c = (x * ac_y - y * ac_x) / area, (y * ab_x - x * ab_y) / area
                 if min(toward_b, toward_c, 1 - toward_b - toward_c) >= 0:
-                    depth = (
-                        depths[a] + toward_b * (depths[b] - depths[a]) + toward_c * (depths[c] - depths[a])
-                    )
+                    depth = depths[a] + toward_b * (depths[b] - depths[a]) + toward_c * (depths[c] - depths[a])
                     image[row, column] = min(image[row, column], depth)

@@ -69,9 +69,7 @@ def simulate_walk(
 ) -> tuple[Walk, Walk]:
     """A camera walk and a LiDAR walk of the same seconds. `condition` is like `01-bg`, `view` like `090-near`."""
     site, tags = site or Site(), set(condition.split("-"))
-    camera_times, lidar_times = (
-        np.arange(round(site.seconds * fps)) / fps for fps in (site.camera_fps, LIDAR_FPS)
-    )
+    camera_times, lidar_times = (np.arange(round(site.seconds * fps)) / fps for fps in (site.camera_fps, LIDAR_FPS))
     times = np.union1d(camera_times, lidar_times)
     walk = stroll(person, tags, times, rng)
     degrees, _, placing = view.partition("-")
@@ -88,9 +86,7 @@ def simulate_walk(
         swell=site.mask_error * rng.normal(0, 0.06),
     )
     if "nt" in tags:
-        camera = replace(
-            camera, raggedness=0.3, swell=rng.uniform(-0.25, 0.15), blotches=rng.uniform(0.2, 0.5)
-        )
+        camera = replace(camera, raggedness=0.3, swell=rng.uniform(-0.25, 0.15), blotches=rng.uniform(0.2, 0.5))
     lidar = Lidar(
         height=rng.uniform(0.8, 2.0),
         step_up=step_up,
@@ -116,9 +112,7 @@ def _occlude(masks: np.ndarray, clouds: list[np.ndarray], rng: np.random.Generat
     half_width, top, flipped = rng.uniform(0.12, 0.3), rng.uniform(0, 0.6), rng.random() < 0.5
 
     def hidden(across: np.ndarray, down: np.ndarray, progress: float) -> np.ndarray:
-        return (np.abs((1 - across if flipped else across) - start - travel * progress) < half_width) & (
-            down > top
-        )
+        return (np.abs((1 - across if flipped else across) - start - travel * progress) < half_width) & (down > top)
 
     down, across = np.ogrid[0 : 1 : masks.shape[1] * 1j, 0 : 1 : masks.shape[2] * 1j]
     for frame, mask in enumerate(masks):

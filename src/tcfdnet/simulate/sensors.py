@@ -19,9 +19,7 @@ BEAM_SPACING = {16: (2.0, 2.0), 32: (1.0, 1.33), 64: (0.4, 0.7), 128: (0.2, 0.35
 @cache
 def _noise(smoothness: float) -> np.ndarray:
     """A fixed texture of unit spread, from which each frame takes a random piece."""
-    field = cv2.GaussianBlur(
-        np.random.default_rng(0).standard_normal((1024, 1024), np.float32), (0, 0), smoothness
-    )
+    field = cv2.GaussianBlur(np.random.default_rng(0).standard_normal((1024, 1024), np.float32), (0, 0), smoothness)
     return field / field.std()
 
 
@@ -91,13 +89,9 @@ class Lidar:
             u, v = columns[frame] - left, rows[frame] - top
             image = np.full((int(v.max()) + 1, int(u.max()) + 1), NOTHING, np.float32)
             rasterise(u, v, ranges[frame], faces, image)
-            row, column = np.nonzero(
-                (image < NOTHING) & (rng.random(image.shape, np.float32) >= self.dropout)
-            )
+            row, column = np.nonzero((image < NOTHING) & (rng.random(image.shape, np.float32) >= self.dropout))
             reach = image[row, column] + self.range_noise * rng.standard_normal(len(row), np.float32)
             azimuth, elevation = (-(column + left) * across).astype("f4"), (-(row + top) * up).astype("f4")
             ground = reach * np.cos(elevation)
-            clouds.append(
-                np.stack([ground * np.cos(azimuth), ground * np.sin(azimuth), reach * np.sin(elevation)], 1)
-            )
+            clouds.append(np.stack([ground * np.cos(azimuth), ground * np.sin(azimuth), reach * np.sin(elevation)], 1))
         return clouds

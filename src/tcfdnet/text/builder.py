@@ -114,16 +114,12 @@ class _Author:
         self.draft.accepted.append(Entry(modality, view, text))
         write_document(self.path, self.draft, overwrite=True)
 
-    def _ask(
-        self, compose: Callable[[list[str]], list[Message]], modality: Modality, view: str | None
-    ) -> str:
+    def _ask(self, compose: Callable[[list[str]], list[Message]], modality: Modality, view: str | None) -> str:
         label = f"{modality} {view or 'raw'}"
         faults: list[str] = []
         while len(faults) < self.attempts:
             text = self.chat.ask(compose(faults))
-            fault = (
-                reply_fault(text, modality, view, self.seen) if text else "is empty, malformed or cut short"
-            )
+            fault = reply_fault(text, modality, view, self.seen) if text else "is empty, malformed or cut short"
             if fault is None:
                 self.seen.add(wording(text))
                 return text

@@ -135,9 +135,7 @@ def first_sentence(reply: str, *, cut_short: bool = False) -> str:
     answer = reply.rpartition("</think>")[2].partition("<think>")[0]
     for line in answer[:4000].splitlines():
         line = re.sub(r'[*`"“”]', "", line).strip()
-        line = re.sub(
-            r"^(?:[-•]|\d+[.)]|[^:,.]{0,60}(?:caption|description)[^:,.]{0,60}:)", "", line, flags=re.I
-        )
+        line = re.sub(r"^(?:[-•]|\d+[.)]|[^:,.]{0,60}(?:caption|description)[^:,.]{0,60}:)", "", line, flags=re.I)
         if not line.strip() or line.endswith(":"):
             continue
         sentence = re.split(r"(?<=[.!?]) ", " ".join(line.split()), maxsplit=1)[0]

@@ -94,8 +94,5 @@ def find_problems(dictionary: Dictionary) -> list[str]:
         seen.add(wording(entry.text))
     covered = {(entry.modality, entry.view) for entry in dictionary.entries}
     return problems + [
-        f"No entry for {modality} {view}."
-        for modality in Modality
-        for view in VIEWS
-        if (modality, view) not in covered
+        f"No entry for {modality} {view}." for modality in Modality for view in VIEWS if (modality, view) not in covered
     ]

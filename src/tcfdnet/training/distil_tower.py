@@ -44,9 +44,7 @@ def distil_tower(teacher_name: str, store: Store, out: Path, images: int, steps:
         optimizer.step()
         schedule.step()
     dictionary = load_dictionary()
-    save_distilled(
-        out, student, teacher_name, [text for modality in Modality for text in dictionary.texts(modality)]
-    )
+    save_distilled(out, student, teacher_name, [text for modality in Modality for text in dictionary.texts(modality)])
     return F.cosine_similarity(student(inputs[:held_out]), targets[:held_out], dim=2).mean().item()
 
 

@@ -46,9 +46,7 @@ class Learner:
             statistic.copy_(statistic.where(finite, old))
         for optimizer in self.optimizers:
             for group in optimizer.param_groups:
-                group["lr"] = self.recipe.train.learning_rate * rate_factor(
-                    self.recipe.train, self.steps_done
-                )
+                group["lr"] = self.recipe.train.learning_rate * rate_factor(self.recipe.train, self.steps_done)
             optimizer.step()
         self.steps_done += 1
         return terms | {"finite": finite.float()}

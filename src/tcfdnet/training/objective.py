@@ -23,9 +23,7 @@ class Objective(nn.Module):
         if config.cross_entropy:
             self.classifier = BNNeck(parts, dim, len(traits))
         if config.traits:
-            self.register_buffer(
-                "traits", (traits - traits.mean(0)) / (traits.std(0) + 1e-3), persistent=False
-            )
+            self.register_buffer("traits", (traits - traits.mean(0)) / (traits.std(0) + 1e-3), persistent=False)
             self.tape_measure = nn.Linear(parts * dim, traits.shape[1])
 
     def forward(self, clips: dict[Modality, Tensor], people: Tensor, walks: Tensor) -> dict[str, Tensor]:
@@ -38,9 +36,7 @@ class Objective(nn.Module):
             directions = F.normalize(torch.stack(embeddings).detach().flatten(2), dim=2)
             return terms | {"loss": loss, "spread": directions.var(dim=1).sum(dim=1).sqrt().min()}
 
-    def _identity_terms(
-        self, camera: Tensor, lidar: Tensor, people: Tensor, walks: Tensor
-    ) -> dict[str, Tensor]:
+    def _identity_terms(self, camera: Tensor, lidar: Tensor, people: Tensor, walks: Tensor) -> dict[str, Tensor]:
         config, terms = self.config, {}
         same_person, both = people[0, :, None] == people[1], torch.cat([camera, lidar])
         if config.triplet:

@@ -30,9 +30,7 @@ def validate(model: Recognizer, store: Store, entries: list[Entry]) -> dict[str,
     for modality in Modality:
         probes, gallery = walks[modality], walks[modality.other]
         first = {entry.subject: row for row, entry in reversed(list(enumerate(gallery)))}
-        rows = [
-            row for row, e in enumerate(probes) if e.subject in first and e is not gallery[first[e.subject]]
-        ]
+        rows = [row for row, e in enumerate(probes) if e.subject in first and e is not gallery[first[e.subject]]]
         if rows:
             distances = model.distance(vectors[modality][rows], vectors[modality.other][list(first.values())])
             right = np.array(list(first))[distances.argmin(axis=1)] == [probes[row].subject for row in rows]

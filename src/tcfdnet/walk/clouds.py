@@ -29,9 +29,7 @@ def clean_clouds(clouds: Iterable[ArrayLike], coordinates: Coordinates, name: st
         frames.append(coordinates.standardise(xyz_of(cloud, name)))
         size += frames[-1].nbytes
         refuse_too_many_bytes(size, name)
-        if len(frames) in EARLY_LOOKS and all(
-            len(f) > 100 and _extent(f).max() > TALLEST for f in frames[-4:]
-        ):
+        if len(frames) in EARLY_LOOKS and all(len(f) > 100 and _extent(f).max() > TALLEST for f in frames[-4:]):
             _check_shape(frames[-4:], coordinates, name)
     usable = [frame for frame in frames if len(frame) >= MIN_POINTS]
     sample = spread_sample(usable, 16)

@@ -75,11 +75,7 @@ class Coordinates:
             points = points - np.asarray(self.sensor_at, np.float64)
         if (self.units, self._axis) != ("m", "z"):
             points = points @ (UPRIGHT[self._axis].T * METRES_PER_UNIT[self.units])
-        return (
-            np.clip(points, -1e9, 1e9).astype(np.float32)
-            if points.itemsize > 4
-            else points.astype(np.float32)
-        )
+        return np.clip(points, -1e9, 1e9).astype(np.float32) if points.itemsize > 4 else points.astype(np.float32)
 
     def option_for_up(self, direction: np.ndarray) -> str:
         """The `--up` that would make `direction`, given in standardised coordinates, point up."""
@@ -89,6 +85,4 @@ class Coordinates:
     def units_that_fit(self, length: float, smallest: float, largest: float) -> str | None:
         """The `--units` under which a standardised `length` would lie between two lengths in metres."""
         own = length / METRES_PER_UNIT[self.units]
-        return next(
-            (unit for unit, size in METRES_PER_UNIT.items() if smallest <= own * size <= largest), None
-        )
+        return next((unit for unit, size in METRES_PER_UNIT.items() if smallest <= own * size <= largest), None)

@@ -74,13 +74,9 @@ def grey_levels(mask: np.ndarray, name: str) -> np.ndarray:
     if mask.ndim == 3 and mask.shape[0] in (1, 3) and mask.shape[2] > 4:
         mask = np.moveaxis(mask, 0, 2)
     if not (mask.ndim == 2 or (mask.ndim == 3 and mask.shape[2] <= 4)) or mask.size == 0 or mask.dtype.names:
-        raise TcfdnetError(
-            f"{name}: masks must be (frames, height, width), but a frame has shape {mask.shape}."
-        )
+        raise TcfdnetError(f"{name}: masks must be (frames, height, width), but a frame has shape {mask.shape}.")
     if mask.ndim == 2 and mask.shape[1] <= 4:
-        raise TcfdnetError(
-            f"{name}: a frame of shape {mask.shape} is points, not a mask. Use Walk.from_points."
-        )
+        raise TcfdnetError(f"{name}: a frame of shape {mask.shape} is points, not a mask. Use Walk.from_points.")
     refuse_too_many_pixels(mask.shape[0], mask.shape[1], name)
     if mask.ndim == 3:
         channels = list(np.moveaxis(mask, 2, 0))

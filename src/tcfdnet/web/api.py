@@ -187,11 +187,7 @@ def _read(field: str) -> Upload:
 
 def _upload() -> Upload:
     """An earlier upload, or else the files in this request."""
-    return (
-        _service().uploads.finished(request.values["upload"])
-        if "upload" in request.values
-        else _read("files")
-    )
+    return _service().uploads.finished(request.values["upload"]) if "upload" in request.values else _read("files")
 
 
 def _chosen(upload: Upload) -> Found:

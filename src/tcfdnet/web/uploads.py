@@ -57,9 +57,7 @@ class Saved:
                     file.save(copy)
             except (OSError, ValueError) as error:
                 self._folder.cleanup()
-                cause = (
-                    "another file has that name" if isinstance(error, FileExistsError) else "cannot store it"
-                )
+                cause = "another file has that name" if isinstance(error, FileExistsError) else "cannot store it"
                 raise TcfdnetError(f"{name}: {cause}. Send one walk or recording at a time.") from error
 
     def read(self, upload: Upload, options: dict[str, Any]) -> Upload:

@@ -60,9 +60,7 @@ def describe(results: dict[str, Calibrated]) -> str:
     for key, result in results.items():
         lines.append(f"{key}: calibrated on {result.different_pairs:,} pairs among {result.people} people.")
         if result.same_pairs_passed is not None:
-            lines[-1] += (
-                f" Of one person's pairs, {result.same_pairs_passed:.0f}% pass a 1% false match rate."
-            )
+            lines[-1] += f" Of one person's pairs, {result.same_pairs_passed:.0f}% pass a 1% false match rate."
     return "\n".join(lines)
 
 
@@ -91,9 +89,7 @@ def _embed_folder(gallery: Gallery, folder: Path, options: dict[str, Any]) -> di
     for person, path in with_progress(paths, "Embedding"):
         found = walks_in(path, **options)
         if len(found) > 1:
-            raise TcfdnetError(
-                f"{path} holds {len(found)} walks. Cut out the right one with tcfdnet extract."
-            )
+            raise TcfdnetError(f"{path} holds {len(found)} walks. Cut out the right one with tcfdnet extract.")
         (template,) = gallery.embed([found[0].walk])
         embedded.setdefault(template.modality, []).append((person, template.embedding))
     shelves = {}

@@ -34,5 +34,7 @@ def embed_files(
     if is_main_process():
         with atomic_file(out) as draft, draft.open("wb") as file:
             names = [str(path) for path in paths]
-            np.savez(file, embeddings=rows["embedding"], walks=names, modalities=rows["modality"], model=model.fingerprint)
+            np.savez(
+                file, embeddings=rows["embedding"], walks=names, modalities=rows["modality"], model=model.fingerprint
+            )
     return rows["embedding"].shape

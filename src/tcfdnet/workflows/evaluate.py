@@ -57,9 +57,7 @@ def evaluate(
     directions = DIRECTIONS if directions and "all" in directions else directions
     check_options(metric, directions or CROSS_MODAL, resamples, fpirs)
     if Path(data).is_file() and model is not None:
-        raise TcfdnetError(
-            f"{data} is a file, which is read as embeddings, so no model applies. Omit --model."
-        )
+        raise TcfdnetError(f"{data} is a file, which is read as embeddings, so no model applies. Omit --model.")
     outputs = _Outputs(*(None if path is None else Path(path) for path in (csv, latex, report, figures)))
     lists = None if split is None else read_split(Path(split))
 
@@ -117,23 +115,17 @@ def _freegait_keys(protocol: str, gallery: str, split: Split | None) -> dict[str
     }
 
 
-def _document(
-    data: str, model: object, trials: Trials, evaluation: Evaluation, published: bool
-) -> dict[str, Any]:
+def _document(data: str, model: object, trials: Trials, evaluation: Evaluation, published: bool) -> dict[str, Any]:
     simulated, rules = bool(trials.store and trials.store.manifest.simulated), evaluation.rules
     benchmark, split = BENCHMARKS.get(evaluation.protocol), trials.split
     notes, rows = _caveats(trials, evaluation), {}
     if simulated:
         notes.insert(0, "These people are simulated. The figures do not measure accuracy on real people.")
     elif benchmark:
-        sizes = (
-            (len(split.train), len(split.test), len(trials.people), trials.walks) if split else (0, 0, 0, 0)
-        )
+        sizes = (len(split.train), len(split.test), len(trials.people), trials.walks) if split else (0, 0, 0, 0)
         whole = trials.store and trials.protocol == evaluation.protocol and benchmark.is_whole(*sizes)
         if whole or published:
-            rows = {
-                k: v for k, v in published_rows(evaluation.protocol).items() if k in evaluation.directions
-            }
+            rows = {k: v for k, v in published_rows(evaluation.protocol).items() if k in evaluation.directions}
         if not whole:
             notes.append(
                 f"These data are not known to be {benchmark.title}'s test set, so published rows "
@@ -172,22 +164,16 @@ def _caveats(trials: Trials, evaluation: Evaluation) -> list[str]:
             if model.trained_on == store.identity:
                 notes.append(f"The model was trained on {counts}, so these figures overstate its accuracy.")
             elif not (model.simulated or store.manifest.simulated):
-                notes.append(
-                    f"{counts} share an id with training people. If they are the same, figures are too high."
-                )
+                notes.append(f"{counts} share an id with training people. If they are the same, figures are too high.")
         if model.simulated and not store.manifest.simulated:
             notes.append("The model was trained on simulated people only.")
     if trials.split and len(people) < len(trials.split.test):
-        notes.append(
-            f"Only {len(people):,} of the split's {len(trials.split.test):,} test people were found."
-        )
+        notes.append(f"Only {len(people):,} of the split's {len(trials.split.test):,} test people were found.")
     if trials.problems:
         notes.append(f"Bad files left out: {len(trials.problems):,}. The first: {trials.problems[0]}")
     if any(len(set(s.gallery.subject[s.gallery_rows])) == 1 for s in evaluation.directions.values()):
         notes.append("The gallery holds one person, whom any model ranks first.")
-    return notes + [
-        f"{direction_title(name)} was not scored. {why}" for name, why in evaluation.unscored.items()
-    ]
+    return notes + [f"{direction_title(name)} was not scored. {why}" for name, why in evaluation.unscored.items()]
 
 
 @dataclass(frozen=True)

@@ -142,9 +142,7 @@ def _save(found: Found, recording: Path, folder: Path, stem: str) -> Entry:
 
 
 def _write_index(entries: list[Entry], folder: Path) -> None:
-    (folder / "walks.json").write_text(
-        json.dumps({"version": VERSION, "walks": entries}) + "\n", encoding="utf-8"
-    )
+    (folder / "walks.json").write_text(json.dumps({"version": VERSION, "walks": entries}) + "\n", encoding="utf-8")
 
 
 def _located(entry: Entry, folder: Path) -> Entry:

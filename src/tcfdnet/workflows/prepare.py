@@ -139,17 +139,13 @@ def _claim(out: Path, dataset: Dataset, split: Split | None, reading: Reading) -
         )
 
 
-def _summarise(
-    dataset: Dataset, out: Path, split: Split | None, receipts: list[Receipt], resumed: int
-) -> Prepared:
+def _summarise(dataset: Dataset, out: Path, split: Split | None, receipts: list[Receipt], resumed: int) -> Prepared:
     subjects = [place.subject for receipt in receipts for place in receipt.packed]
     people, counts = set(subjects), None
     if split:
         train, test = set(split.train), set(split.test)
         counts = {
-            name: SplitCount(
-                len(listed), len(listed & people), sum(subject in listed for subject in subjects)
-            )
+            name: SplitCount(len(listed), len(listed & people), sum(subject in listed for subject in subjects))
             for name, listed in {"train": train, "test": test, "neither": people - train - test}.items()
         }
     return Prepared(

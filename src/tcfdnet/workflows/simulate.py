@@ -73,9 +73,7 @@ def simulate(
     ids = [str(index).zfill(max(4, len(str(subjects - 1)))) for index in range(subjects)]
     first_test = subjects - test_subjects if test_subjects else 0 if test_subjects is None else subjects
     people = Cast(Population(seed, performers, mesh_share, chosen.variety, chosen.family), chosen, ids, first_test)
-    shards = [
-        range(subjects)[start : start + PEOPLE_PER_SHARD] for start in range(0, subjects, PEOPLE_PER_SHARD)
-    ]
+    shards = [range(subjects)[start : start + PEOPLE_PER_SHARD] for start in range(0, subjects, PEOPLE_PER_SHARD)]
     with atomic_folder(out) as folder:
         # Starting workers costs more than a few shards do.
         parallel = Parallel(jobs if len(shards) > 2 else 1, return_as="generator")
@@ -86,9 +84,7 @@ def simulate(
             write_manifest(folder, Manifest(cast(Protocol, chosen.protocol), names, split, simulated=True))
 
 
-def _check(
-    subjects: int, test_subjects: int | None, seed: int, preset: str, mesh_share: float, form: str
-) -> None:
+def _check(subjects: int, test_subjects: int | None, seed: int, preset: str, mesh_share: float, form: str) -> None:
     for holds, rule in (
         (1 <= subjects <= MAX_SUBJECTS, f"subjects must be from 1 to {MAX_SUBJECTS:,}"),
         (
@@ -107,13 +103,9 @@ def _check(
 def _write(folder: Path, people: Cast, shard: range, form: str) -> str:
     name = people.ids[shard[0]]
     if form != "walks":
-        write_shard(
-            folder, name, (preprocess_recorded(walk, lean=form == "lean") for walk in people.walks(shard))
-        )
+        write_shard(folder, name, (preprocess_recorded(walk, lean=form == "lean") for walk in people.walks(shard)))
         return name
     for recorded in people.walks(shard):
         for walk in filter(None, (recorded.camera, recorded.lidar)):
-            write_walk(
-                walk, folder / recorded.subject / recorded.condition / recorded.view / f"{walk.modality}.npz"
-            )
+            write_walk(walk, folder / recorded.subject / recorded.condition / recorded.view / f"{walk.modality}.npz")
     return name

@@ -121,9 +121,7 @@ def train(
     cohort = embed_cohort(recognizer(), store, learn_from, most=steps * config.train.people)
     if fabric.is_global_zero:
         provenance = Provenance(record.simulated, store.identity, sampler.subjects, steps)
-        save_bundle(
-            Bundle(network, provenance, cohort), run / "model", write_card(record, steps, rank1), resuming
-        )
+        save_bundle(Bundle(network, provenance, cohort), run / "model", write_card(record, steps, rank1), resuming)
     fabric.barrier()
     return Trained(run / "model", steps, rank1)
 
@@ -153,9 +151,7 @@ def _open_store(data: Path, run: Path, fabric: Fabric) -> Store:
     if is_store(data):
         return Store(data)
     if fabric.world_size > 1:
-        raise TcfdnetError(
-            f"{data} is not packed. Run tcfdnet prepare on it before training with several processes."
-        )
+        raise TcfdnetError(f"{data} is not packed. Run tcfdnet prepare on it before training with several processes.")
     if not is_store(run / "data"):
         from tcfdnet.workflows.prepare import prepare
 
@@ -167,16 +163,12 @@ def _load_initial(folder: Path, config: ModelConfig) -> Bundle:
     bundle = load_bundle(folder)
     theirs, ours = map(msgspec.structs.asdict, (bundle.network.config, config))
     if differing := [f"model.{key}={value}" for key, value in theirs.items() if value != ours[key]]:
-        raise TcfdnetError(
-            f"{folder} was built with {', '.join(differing)}. Use a recipe with the same settings."
-        )
+        raise TcfdnetError(f"{folder} was built with {', '.join(differing)}. Use a recipe with the same settings.")
     return bundle
 
 
 def _traits(entries: list[Entry], recipe: Recipe) -> torch.Tensor:
     by_subject = {entry.subject: entry.traits for entry in entries}
     if recipe.loss.traits and not all(by_subject.values()):
-        raise TcfdnetError(
-            "loss.traits needs each person's true build, which only simulated data has. Set it to 0."
-        )
+        raise TcfdnetError("loss.traits needs each person's true build, which only simulated data has. Set it to 0.")
     return torch.tensor([by_subject[subject] for subject in sorted(by_subject)])

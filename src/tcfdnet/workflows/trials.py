@@ -123,6 +123,4 @@ def _from_store(store: Store, split: Split | None, load_model: Callable[[], "Rec
 
 
 def _labelled(vectors: np.ndarray, entries: list[Entry]) -> Embeddings:
-    return Embeddings(
-        vectors, *zip(*((entry.subject, entry.condition, entry.view) for entry in entries), strict=True)
-    )
+    return Embeddings(vectors, *zip(*((entry.subject, entry.condition, entry.view) for entry in entries), strict=True))

@@ -52,9 +52,7 @@ def find_dataset(root: Path, layout: str | None = None, *, beside: Path | None =
     # The first of equals wins, and `walks` is first: its lidar.pkl is also a name of FreeGait's.
     best = max(candidates, key=lambda candidate: _sensors_found(candidate, folders))
     if _sensors_found(best, folders) == 0:
-        found = (
-            f"The first folder three levels down is {folders[0]}." if folders else "No folder is that deep."
-        )
+        found = f"The first folder three levels down is {folders[0]}." if folders else "No folder is that deep."
         expected = "".join(f"\n  {candidate.name}: {candidate.expected}" for candidate in candidates)
         raise TcfdnetError(f"Found no walks in {root}. Expected:{expected}\n{found}")
     return Dataset(root, best, places, problems)
