@@ -1,4 +1,5 @@
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -41,6 +42,13 @@ def run_cli(capsys, monkeypatch):
         return stop.value.code or 0, *capsys.readouterr()
 
     return run
+
+
+@pytest.fixture
+def torchrun():
+    """The start of a command that runs two processes on loopback."""
+    meeting = ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
+    return [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", *meeting]
 
 
 # A network small enough to train in a test, with every block of the paper.

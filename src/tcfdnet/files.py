@@ -79,6 +79,8 @@ def atomic_file(path: Path, *, overwrite: bool = False) -> Iterator[Path]:
         draft.chmod(0o600)
         with draft.open("rb+") as written:
             os.fsync(written.fileno())
+        if not overwrite:  # again, since the block may have taken hours
+            refuse_existing(path)
         draft.replace(path)
 
 
@@ -94,6 +96,12 @@ def atomic_folder(path: Path, *, overwrite: bool = False) -> Iterator[Path]:
         yield draft
         for file in draft.rglob("*"):
             file.chmod(0o700 if file.is_dir() else 0o600)
+        if not overwrite:
+            refuse_existing(path)
+        if path == Path.cwd() and not overwrite:  # replacing it would strand the user's shell
+            for entry in list(draft.iterdir()):
+                entry.replace(path / entry.name)
+            return
         if path.exists():
             shutil.move(path, staging / "old")
         draft.replace(path)

@@ -33,7 +33,8 @@ def as_bvh(cycle, frames=100, heading=1.0):
         offset = f"{side} 0 0" if names[index].endswith(("UpLeg", "Shoulder")) else "0 -4 0"
         moves = "6 Xposition Yposition Zposition" if index == 0 else "3"
         children = " ".join(joint(child) for child in range(1, len(names)) if parents[child] == index)
-        return f"{'JOINT' if index else 'ROOT'} {names[index]} {{ OFFSET {offset} CHANNELS {moves} Zrotation Yrotation Xrotation {children} }}"
+        channels = f"CHANNELS {moves} Zrotation Yrotation Xrotation"
+        return f"{'JOINT' if index else 'ROOT'} {names[index]} {{ OFFSET {offset} {channels} {children} }}"
 
     lines = ["HIERARCHY", joint(0), "MOTION", f"Frames: {frames}", "Frame Time: 0.0333333"]
     facing = Rotation.from_rotvec([0, heading, 0])

@@ -28,4 +28,7 @@ def save_one_step(data, out, *settings):
 
 
 if __name__ == "__main__":
+    # In float32, rounding tips some ReLUs and maxima the other way, which could hide a real difference.
+    torch.set_default_dtype(torch.float64)
+    torch.Tensor.float = torch.Tensor.double
     save_one_step(*sys.argv[1:])

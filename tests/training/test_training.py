@@ -1,5 +1,4 @@
 import json
-import runpy
 import signal
 import subprocess
 import sys
@@ -22,9 +21,6 @@ from tcfdnet.training.learner import Learner
 from tcfdnet.training.objective import Objective
 from tcfdnet.training.optimizer import orthogonalise, rate_factor
 from tcfdnet.training.run import read_checkpoint
-
-TORCHRUN = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--rdzv-backend=c10d"]
-TORCHRUN += ["--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
 
 
 @pytest.fixture
@@ -91,31 +87,31 @@ def test_a_stopped_run_resumes_to_the_same_weights(train, simulated, tiny_settin
     assert fingerprint(train(settings, resume=True)) == fingerprint(train(settings, "whole"))
 
 
-def test_two_processes_give_the_loss_and_gradients_of_one(simulated, tiny_settings, tmp_path):
+def test_two_processes_give_the_loss_and_gradients_of_one(torchrun, simulated, tiny_settings, tmp_path):
     script = Path(__file__).with_name("one_step.py")
     extra = {"model.neutral_start": False, "model.merged_dim": 4, "model.mirror": True, "loss.contrastive": 1}
     # Three people's walks cannot be shared out by person.
     settings = [
         f"{k}={v}" for k, v in (tiny_settings | extra | {"train.people": 3, "train.precision": "float32"}).items()
     ]
-    subprocess.run([*TORCHRUN, script, simulated, tmp_path / "two.pt", *settings], check=True, timeout=300)
-    runpy.run_path(script)["save_one_step"](simulated, tmp_path / "one.pt", *settings)
+    subprocess.run([*torchrun, script, simulated, tmp_path / "two.pt", *settings], check=True, timeout=300)
+    subprocess.run([sys.executable, script, simulated, tmp_path / "one.pt", *settings], check=True, timeout=300)
     one, two = (torch.load(tmp_path / name) for name in ("one.pt", "two.pt"))
     assert one.keys() == two.keys()
     for name, value in one.items():
-        assert (two[name] - value).norm() <= 1e-3 * value.norm() + 1e-6, name
+        assert (two[name] - value).norm() <= 1e-8 * value.norm() + 1e-10, name
 
 
-def test_train_and_evaluate_run_under_torchrun(simulated, tiny_settings, tmp_path, run_cli):
-    def torchrun(*arguments):
-        done = subprocess.run([*TORCHRUN, "-m", "tcfdnet", *arguments, "--json"], capture_output=True, timeout=300)
+def test_train_and_evaluate_run_under_torchrun(torchrun, simulated, tiny_settings, tmp_path, run_cli):
+    def together(*arguments):
+        done = subprocess.run([*torchrun, "-m", "tcfdnet", *arguments, "--json"], capture_output=True, timeout=300)
         assert done.returncode == 0, done.stderr.decode()
         return json.loads(done.stdout)
 
     settings = as_options(tiny_settings | {"train.steps": 2})
-    model = torchrun("train", "paper-small", "--data", simulated, "--out", tmp_path, *settings)["model"]
+    model = together("train", "paper-small", "--data", simulated, "--out", tmp_path, *settings)["model"]
     alone = json.loads(run_cli("evaluate", simulated, "--model", model, "--json")[1])
-    assert torchrun("evaluate", simulated, "--model", model)["results"] == alone["results"]
+    assert together("evaluate", simulated, "--model", model)["results"] == alone["results"]
 
 
 def test_a_batch_that_processes_cannot_share_is_refused(simulated, tiny_settings):

@@ -21,11 +21,13 @@ app.add_typer(dictionary.app, name="dictionary")
 
 
 def main() -> None:
-    log = logging.getLogger("tcfdnet")
-    log.handlers = [logging.StreamHandler(sys.stderr)]
+    log, handler = logging.getLogger("tcfdnet"), logging.StreamHandler(sys.stderr)
+    log.addHandler(handler)
     log.setLevel(logging.INFO)
     try:
         app(prog_name="tcfdnet")
     except TcfdnetError as error:
         typer.echo(f"Error: {error}", err=True)
         sys.exit(2)
+    finally:
+        log.removeHandler(handler)

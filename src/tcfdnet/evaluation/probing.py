@@ -2,7 +2,7 @@
 
 import numpy as np
 from sklearn.linear_model import RidgeClassifierCV
-from sklearn.model_selection import GroupKFold, cross_val_score
+from sklearn.model_selection import StratifiedGroupKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -16,5 +16,5 @@ def linear_probe(features: np.ndarray, labels: np.ndarray, walks: np.ndarray) ->
     if len(set(labels)) < 2 or len(set(walks)) < 2 * FOLDS:
         raise TcfdnetError(f"A linear probe needs at least two people and {2 * FOLDS} walks.")
     classifier = make_pipeline(StandardScaler(), RidgeClassifierCV(np.logspace(0, 4, 5)))
-    scores = cross_val_score(classifier, features, labels, groups=walks, cv=GroupKFold(FOLDS))
+    scores = cross_val_score(classifier, features, labels, groups=walks, cv=StratifiedGroupKFold(FOLDS))
     return round(100 * float(scores.mean()), 1)

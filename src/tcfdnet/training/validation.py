@@ -42,5 +42,7 @@ def embed_cohort(model: Recognizer, store: Store, entries: list[Entry], most: in
     """One walk each of some training people, against whom a probe's scores can be normalised."""
     kinds = {rendition_for(model.config, modality) for modality in Modality}
     first = {entry.subject: entry for entry in reversed(entries) if kinds <= entry.spans.keys()}
-    chosen = list(first.values())[: min(most, COHORT_PEOPLE)]
+    # Drawn at random, since neighbouring ids are often alike: one family, or one day's recording.
+    walks = list(first.values())
+    chosen = [walks[row] for row in np.random.default_rng(0).permutation(len(walks))[: min(most, COHORT_PEOPLE)]]
     return {modality: model.embed_packed(store, chosen, modality) for modality in Modality} if chosen else {}

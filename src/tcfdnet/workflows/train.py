@@ -12,7 +12,6 @@ import msgspec
 import torch
 from lightning_fabric import Fabric
 from lightning_fabric.loggers import TensorBoardLogger
-from lightning_fabric.strategies import DDPStrategy
 
 from tcfdnet.bundle import SHIPPED, Bundle, Provenance, load_bundle, save_bundle
 from tcfdnet.config import ModelConfig, Recipe, load_recipe
@@ -134,8 +133,7 @@ def start_fabric(recipe: Recipe, device_name: str, run: Path) -> Fabric:
     bfloat16 = has_native_bfloat16(device) if precision == "auto" else precision == "bfloat16"
     fabric = Fabric(
         accelerator=device.type,
-        # Batch statistics are already the same in every process.
-        strategy=DDPStrategy(broadcast_buffers=False) if processes > 1 else "auto",
+        strategy="ddp" if processes > 1 else "auto",
         devices=[device.index] if device.type == "cuda" and processes == 1 else local,
         num_nodes=processes // local,
         precision="bf16-mixed" if bfloat16 else "32-true",
