@@ -9,6 +9,7 @@ SHARED = Path(__file__).parents[2] / "shared" / "data"
 
 # Tests run in several processes, and many start more: one thread each avoids contention.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")

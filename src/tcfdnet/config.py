@@ -23,7 +23,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     pass
 
 
-class ModelConfig(Settings):
+class ModelConfig(Settings, frozen=True):
     # Input
     lidar_input: Literal["depth", "relief"] = "depth"
     frames: Count = 10  # in a clip
@@ -88,7 +88,7 @@ class ModelConfig(Settings):
         return (1, self.merged_dim) if self.merged_dim else (self.parts + self.prototypes, self.part_dim)
 
 
-class LossConfig(Settings):
+class LossConfig(Settings, frozen=True):
     """The terms' weights in Eq. 27, and their settings."""
 
     triplet: Weight = 1.0
@@ -105,7 +105,7 @@ class LossConfig(Settings):
     hsic_unit_length: bool = True
 
 
-class TrainConfig(Settings):
+class TrainConfig(Settings, frozen=True):
     steps: Whole = 25_000
     people: Annotated[int, Meta(ge=2, le=65_536)] = 8  # in a batch, over all processes
     walks: Count = 8  # for each of them, from each sensor
@@ -123,7 +123,7 @@ class TrainConfig(Settings):
     checkpoint_every: Count = 1000  # steps; validation runs then too
 
 
-class Recipe(Settings):
+class Recipe(Settings, frozen=True):
     model: ModelConfig = ModelConfig()
     loss: LossConfig = LossConfig()
     train: TrainConfig = TrainConfig()

@@ -74,3 +74,19 @@ def inspect(
         typer.echo(f"{name.replace('_', ' ')}:{shown or ' none'}")
     if facts["kind"] != "model":
         typer.echo(f"The picture is in {out}." if out else "Add --out FILE.png to see what the network sees.", err=True)
+
+
+@app.command()
+def export(
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Gets camera.onnx, lidar.onnx and settings.json.")],
+    model: ModelOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Export a model as ONNX, for any batch size and walk length."""
+    from tcfdnet.workflows.export import export
+
+    files = [str(path) for path in export(out, model)]
+    if as_json:
+        print_json({"files": files})
+    else:
+        typer.echo("\n".join(files))

@@ -42,4 +42,5 @@ def covering_clips(config: ModelConfig, frames: int, fps: float) -> np.ndarray:
 def _consecutive(config: ModelConfig, frames: int, fps: float, places: np.ndarray) -> np.ndarray:
     """Clips at the common rate, placed from the walk's start (0) to its end (1). A shorter walk is stretched."""
     span = min((config.frames - 1) * fps / STANCE_FPS, frames - 1)
-    return (places[:, None] * (frames - 1 - span) + np.linspace(0, span, config.frames) + 0.5).astype(int)
+    starts = np.rint(places[:, None] * (frames - 1 - round(span)))
+    return (starts + np.rint(np.linspace(0, span, config.frames))).astype(int)

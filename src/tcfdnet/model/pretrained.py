@@ -134,7 +134,8 @@ def _from_transformers(model: Any) -> VisionTower:
     grid = positions[-(side**2) :].T.reshape(1, -1, side, side)
     grid = F.interpolate(grid, size=SIZE // config.patch_size, mode="bicubic").flatten(2)[0].T
     tower.patches.weight.copy_(embeddings.patch_embedding.weight.flatten(1))
-    same = [(tower.post_norm, theirs.post_layernorm)]
+    same: list[tuple[Any, Any]] = [(tower.post_norm, theirs.post_layernorm)]
+    ours: Any
     for ours, layer in zip(tower.layers, theirs.encoder.layers, strict=True):
         attention = layer.self_attn
         for name, parameter in ours.qkv.named_parameters():

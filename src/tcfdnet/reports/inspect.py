@@ -26,9 +26,10 @@ def draw_inspection(
         axes.set_title(title, loc="left", fontsize=10, parse_math=False)
         axes.set_axis_off()
     if maps:
-        for cell, (title, values) in zip(next(rows).subgridspec(1, len(maps)), maps.items(), strict=True):
-            axes = figure.add_subplot(cell, xticks=[], yticks=[])
-            figure.colorbar(axes.imshow(values), ax=axes)
+        cells = next(rows).subgridspec(1, len(maps))
+        for column, (title, values) in enumerate(maps.items()):
+            axes = figure.add_subplot(cells[column], xticks=[], yticks=[])
+            figure.colorbar(axes.imshow(values, vmin=min(values.min(), 0)), ax=axes)
             axes.set_title(title, fontsize=10)
     if texts:
         axes = figure.add_subplot(next(rows))

@@ -111,7 +111,7 @@ class Style:
         def source() -> Performer:
             if not performers or rng.random() < 0.2:
                 return [procedural_cycle(rng)]
-            chosen = performers[rng.integers(len(performers))]
+            chosen = performers[int(rng.integers(len(performers)))]
             return [cycle.mirrored() for cycle in chosen] if rng.random() < 0.5 else chosen
 
         blend, swing = np.zeros((2, len(skeleton.NAMES), 1))
@@ -123,7 +123,7 @@ class Style:
 
     def perform(self, rng: np.random.Generator, seconds: np.ndarray) -> tuple[np.ndarray, float]:
         """One walk's poses (frames, segments, 3), and its stride time. No two walks are quite alike."""
-        first, second = (performer[rng.integers(len(performer))] for performer in self.performers)
+        first, second = (performer[int(rng.integers(len(performer)))] for performer in self.performers)
         poses = first.poses + self.blend * (second.poses - first.poses)
         hurry = rng.lognormal(0, 0.04)
         swing = self.swing * hurry

@@ -22,7 +22,7 @@ STRIDE_SECONDS = (0.7, 1.8)
 
 def read_performers(folder: Path, leave_out: tuple[str, ...] = ()) -> list[Performer]:
     """Clips in one folder whose names agree up to the first underscore (`07_01.bvh`) are one performer's."""
-    strides = defaultdict(list)
+    strides: dict[tuple[Path, str], list[Cycle]] = defaultdict(list)
     for path in sorted(path for path in folder.rglob("[!.]*") if path.suffix.lower() == ".bvh"):
         performer = path.stem.split("_")[0]
         if performer not in leave_out:

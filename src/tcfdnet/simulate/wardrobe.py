@@ -92,7 +92,7 @@ def with_load(body: Body, poses: np.ndarray, rng: np.random.Generator) -> Body:
         for side in 0, 1:
             _hold(poses, side, 8, 80)
         return body.carrying(_parcel(WAIST, body.joints[WAIST] + (0.14 + size[0] / 2, 0, 0.05), size))
-    side, size = rng.integers(2), rng.uniform((0.25, 0.08, 0.2), (0.45, 0.2, 0.4))
+    side, size = int(rng.integers(2)), rng.uniform((0.25, 0.08, 0.2), (0.45, 0.2, 0.4))
     _hold(poses, side, 0, 5)
     hand = body.joints[PELVIS] + (0.03, 1.3 * body.joints[UPPER_ARM[side], 1] * 1.1, -0.12 - size[2] / 2)
     return body.carrying(_parcel(PELVIS, hand, size))
@@ -100,7 +100,7 @@ def with_load(body: Body, poses: np.ndarray, rng: np.random.Generator) -> Body:
 
 def with_umbrella(body: Body, poses: np.ndarray, rng: np.random.Generator) -> Body:
     """An open umbrella. Changes one arm in `poses`."""
-    side, radius = rng.integers(2), rng.uniform(0.4, 0.55)
+    side, radius = int(rng.integers(2)), rng.uniform(0.4, 0.55)
     _hold(poses, side, 12, 115)
     crown = body.surface.of(HEAD)[:, 2].max()
     apex = np.array([0.12, 0.5 * body.joints[UPPER_ARM[side], 1], crown + rng.uniform(0.16, 0.3)])

@@ -30,10 +30,10 @@ class Objective(nn.Module):
         """Each term, their weighted sum `loss`, and the embeddings' `spread`, all on the global batch."""
         features = self.network(clips)
         with torch.autocast(people.device.type, enabled=False):
-            embeddings = [gather(rows) for rows in features.embeddings.chunk(2)]
-            terms = self._identity_terms(*embeddings, people=people, walks=walks) | self._text_terms(features)
+            camera, lidar = map(gather, features.embeddings.chunk(2))
+            terms = self._identity_terms(camera, lidar, people, walks) | self._text_terms(features)
             loss = torch.stack([getattr(self.config, name) * term for name, term in terms.items()]).sum()
-            directions = F.normalize(torch.stack(embeddings).detach().flatten(2), dim=2)
+            directions = F.normalize(torch.stack([camera, lidar]).detach().flatten(2), dim=2)
             return terms | {"loss": loss, "spread": directions.var(dim=1).sum(dim=1).sqrt().min()}
 
     def _identity_terms(self, camera: Tensor, lidar: Tensor, people: Tensor, walks: Tensor) -> dict[str, Tensor]:
