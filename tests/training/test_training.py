@@ -175,6 +175,15 @@ def test_init_starts_from_the_models_weights(train, tiny_model_folder, tiny_mode
         train({"model.part_dim": 4}, "other", init=tiny_model_folder)
 
 
+def test_the_shipped_model_can_be_fine_tuned_and_resumed(simulated, tmp_path):
+    for steps in 1, 2:
+        settings = {"train.steps": steps, "train.people": 3}
+        trained = tcfdnet.train("fine-tune", simulated, tmp_path, settings, resume=True, init="shipped")
+    tuned, shipped = tcfdnet.load(trained.model), tcfdnet.load()
+    assert (trained.steps, tuned.config) == (2, shipped.config)
+    assert tuned.fingerprint != shipped.fingerprint
+
+
 def test_walks_seen_by_one_sensor_are_trained_on(simulated, tiny_settings):
     store = Store(simulated)
     kept = [Rendition.SILHOUETTE, Rendition.DEPTH, None]

@@ -34,9 +34,12 @@ def write_record(run: Path, record: Record) -> None:
         draft.write_bytes(msgspec.json.encode(record))
 
 
-def read_record(run: Path, recipe: Recipe, dataset: str) -> Record:
-    """The record of a run to resume, which must be the run that `recipe` and `dataset` describe."""
-    record = read_versioned_json(run / RECORD, Record, FORMAT_VERSION)
+def read_record(run: Path) -> Record:
+    return read_versioned_json(run / RECORD, Record, FORMAT_VERSION)
+
+
+def refuse_changes(run: Path, record: Record, recipe: Recipe, dataset: str) -> None:
+    """A run resumes only as the run that it was."""
     old, new = (flatten(msgspec.to_builtins(settings)) for settings in (record.recipe, recipe))
     may_change = (
         "train.steps",
@@ -49,7 +52,6 @@ def read_record(run: Path, recipe: Recipe, dataset: str) -> Record:
         raise TcfdnetError(f"{run} was started with {', '.join(changed)}. Resume it with the same settings.")
     if record.dataset != dataset:
         raise TcfdnetError(f"{run} was started on other data. To train its model on new data, use --init.")
-    return record
 
 
 def write_checkpoint(run: Path, state: dict[str, Any]) -> None:

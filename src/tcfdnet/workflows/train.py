@@ -28,7 +28,15 @@ from tcfdnet.training.card import write_card
 from tcfdnet.training.learner import Learner
 from tcfdnet.training.loop import fit
 from tcfdnet.training.objective import Objective
-from tcfdnet.training.run import RECORD, Record, read_checkpoint, read_record, write_checkpoint, write_record
+from tcfdnet.training.run import (
+    RECORD,
+    Record,
+    read_checkpoint,
+    read_record,
+    refuse_changes,
+    write_checkpoint,
+    write_record,
+)
 from tcfdnet.training.validation import embed_cohort, hold_out, validate
 
 log = logging.getLogger(__name__)
@@ -61,6 +69,14 @@ def train(
         raise TcfdnetError(f"{run} already holds a run. Continue it with --resume, or choose another folder.")
     if not resuming and run.exists() and (run.is_file() or (not resume and any(run.iterdir()))):
         raise TcfdnetError(f"{run} already exists. Choose another folder.")
+    start = None
+    if resuming:
+        record = read_record(run)
+        if record.started_from:
+            config = _with_network_of(record.blueprint.config, config, load_recipe(recipe))
+    elif init:
+        start = load_bundle(SHIPPED if init in ("shipped", Path("shipped")) else Path(init))
+        config = _with_network_of(start.network.config, config, load_recipe(recipe))
     fabric = start_fabric(config, device, run)
     store = _open_store(Path(data), run, fabric)
     learn_from, held_out = hold_out(store.select("train"), config.train.validation_people)
@@ -68,14 +84,10 @@ def train(
 
     torch.manual_seed(config.train.seed)
     if resuming:
-        record = read_record(run, config, store.identity)
+        refuse_changes(run, record, config, store.identity)
         network = TCFDNet(record.blueprint)
     else:
-        start = (
-            _load_initial(SHIPPED if str(init) == "shipped" else Path(init), config.model)
-            if init
-            else Bundle(build_network(config.model))
-        )
+        start = start or Bundle(build_network(config.model))
         network = start.network.train()
         record = Record(
             tcfdnet=version("tcfdnet"),
@@ -157,12 +169,14 @@ def _open_store(data: Path, run: Path, fabric: Fabric) -> Store:
     return Store(run / "data")
 
 
-def _load_initial(folder: Path, config: ModelConfig) -> Bundle:
-    bundle = load_bundle(folder)
-    theirs, ours = map(msgspec.structs.asdict, (bundle.network.config, config))
-    if differing := [f"model.{key}={value}" for key, value in theirs.items() if value != ours[key]]:
-        raise TcfdnetError(f"{folder} was built with {', '.join(differing)}. Use a recipe with the same settings.")
-    return bundle
+def _with_network_of(initial: ModelConfig, recipe: Recipe, before_overrides: Recipe) -> Recipe:
+    """An initial model brings its own network, and the recipe says only how to train it."""
+    theirs, wanted, plain = map(msgspec.structs.asdict, (initial, recipe.model, before_overrides.model))
+    if clashes := [f"model.{key}={value}" for key, value in theirs.items() if wanted[key] not in (value, plain[key])]:
+        raise TcfdnetError(f"The initial model was built with {', '.join(clashes)}, which cannot be changed.")
+    if initial != recipe.model:
+        log.info("The network is the initial model's, not the recipe's.")
+    return msgspec.structs.replace(recipe, model=initial)
 
 
 def _traits(entries: list[Entry], recipe: Recipe) -> torch.Tensor:
