@@ -28,15 +28,14 @@ def covering_clips(config: ModelConfig, frames: int, fps: float) -> np.ndarray:
     A maximum over more frames than in training would shift what the later blocks see, so a walk's
     embedding is the mean over such clips.
     """
-    length = config.frames
+    length, count = config.frames, math.ceil(frames / config.frames)
     if config.stance_window:
-        count = math.ceil(frames / length)
         return _consecutive(config, frames, fps, np.linspace(0, 1, count))
-    clips = []
-    for stretch in np.array_split(np.arange(frames), max(frames // max(length, round(STRIDE_SECONDS * fps)), 1)):
-        slots = math.ceil(len(stretch) / length) * length
-        clips.append(stretch[np.arange(slots) * len(stretch) // slots].reshape(length, -1).T)
-    return np.concatenate(clips)
+    # Enough clips are interleaved for each to span a stride. Under one clip's worth of frames is repeated.
+    interleaved = math.ceil(STRIDE_SECONDS * fps / length)
+    slots = (np.arange(count * length) * frames // (count * length)).reshape(count, length)
+    stretches = np.array_split(slots, max(count // interleaved, 1))
+    return np.concatenate([stretch.reshape(length, -1).T for stretch in stretches])
 
 
 def _consecutive(config: ModelConfig, frames: int, fps: float, places: np.ndarray) -> np.ndarray:

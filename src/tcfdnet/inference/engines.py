@@ -4,16 +4,18 @@ from typing import Protocol
 
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
 from torch.nn.utils import fuse_conv_bn_eval
 
 from tcfdnet.errors import TcfdnetError
 from tcfdnet.inference.hardware import has_fast_int8, has_native_bfloat16
 from tcfdnet.model.network import TCFDNet
 from tcfdnet.model.resnet import ConvNorm
+from tcfdnet.model.tower import FeedForward
 from tcfdnet.walk import Modality
 
 IMAGES_PER_BATCH = {"cpu": 64, "cuda": 2048}
+IMAGES_IN_CACHE = 10
 WIDE = 256
 
 
@@ -38,6 +40,17 @@ class TorchEngine:
         return features.embeddings.float().cpu().numpy()
 
 
+class FewAtATime(nn.Module):
+    """Run a wide ResNet on so few images that its feature maps stay in a CPU's cache."""
+
+    def __init__(self, resnet: nn.Module) -> None:
+        super().__init__()
+        self.resnet = resnet
+
+    def forward(self, images: dict[Modality, Tensor]) -> Tensor:
+        return torch.cat([self.resnet({m: few}) for m, batch in images.items() for few in batch.split(IMAGES_IN_CACHE)])
+
+
 def make_engine(name: str, network: TCFDNet, device: torch.device) -> Engine:
     """The tuned engine rewrites `network` in place, which spares a copy of a large tower."""
     if name == "reference":
@@ -60,7 +73,13 @@ def _quantise(network: TCFDNet, linear_layers: bool) -> None:
 
     if network.config.resnet:
         quantise_convolutions(network.resnet)
-    if linear_layers and network.config.vit:
-        quantise_linear_layers(network.tower)
-    if linear_layers and network.config.mf:
-        quantise_linear_layers(network.mf)
+        network.add_module("resnet", FewAtATime(network.resnet))
+    if not linear_layers:
+        return
+    for name in "tower", "adapter", "mf":
+        if hasattr(network, name):
+            quantise_linear_layers(getattr(network, name))
+    for block in network.modules():
+        # PyTorch's exact GELU is thrice as quick as its tanh form, and differs by less than 8 bits can show.
+        if isinstance(block, FeedForward) and block.activation == "gelu_pytorch_tanh":
+            block.activation = "gelu"
