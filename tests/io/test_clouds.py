@@ -97,7 +97,7 @@ def test_names_that_are_times_give_the_order_and_the_rate(clouds, tmp_path):
     assert walk.fps == 20
 
 
-@pytest.mark.parametrize("up", set(UPRIGHT) - {"z"})
+@pytest.mark.parametrize("up", sorted(set(UPRIGHT) - {"z"}))
 def test_another_up_axis_is_named_and_the_option_mends_it(clouds, up):
     turned = [cloud @ UPRIGHT[up] for cloud in clouds]
     assert np.linalg.det(UPRIGHT[up]) == pytest.approx(1)
