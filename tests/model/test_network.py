@@ -89,6 +89,13 @@ def test_controls_replace_the_text_features(make):
     assert torch.cosine_similarity(random.features, real.features).abs().max() < 0.3
 
 
+def test_plus_works_at_the_papers_size():
+    recipe = load_recipe("plus-large", {"model.tower": "tiny"})
+    clips = {Modality.LIDAR: torch.randint(256, (1, 10, 3, 64, 64), dtype=torch.uint8)}
+    embeddings = build_network(recipe.model).eval()(clips).embeddings
+    assert (embeddings.shape, embeddings.norm().item()) == ((1, 1, 256), pytest.approx(1))
+
+
 def test_top_k_cannot_exceed_the_dictionary(make):
     with pytest.raises(TcfdnetError, match="only 128 descriptions"):
         make({"model.top_k": 129})

@@ -184,6 +184,14 @@ def test_the_shipped_model_can_be_fine_tuned_and_resumed(simulated, tmp_path):
     assert tuned.fingerprint != shipped.fingerprint
 
 
+def test_the_comparison_recipes_train(simulated, tiny_settings, tmp_path):
+    settings, start = tiny_settings | {"train.steps": 2, "train.validation_people": 0}, None
+    for name, parts in ("crossgait", 24), ("clgait-pretrain", 16), ("lidargait", 16):
+        trained = tcfdnet.train(name, simulated, tmp_path / name, settings, init=start)
+        assert tcfdnet.load(trained.model).shape == (parts, 8)
+        start = trained.model if name == "clgait-pretrain" else None
+
+
 def test_walks_seen_by_one_sensor_are_trained_on(simulated, tiny_settings):
     store = Store(simulated)
     kept = [Rendition.SILHOUETTE, Rendition.DEPTH, None]
