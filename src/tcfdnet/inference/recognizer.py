@@ -21,8 +21,9 @@ from tcfdnet.preprocess import render
 from tcfdnet.progress import with_progress
 from tcfdnet.scoring.distance import Metric, distance
 from tcfdnet.walk import Modality, Walk
+from tcfdnet.walk.checks import MIN_FRAMES
 
-MIN_FRAMES, MIN_SECONDS = 6, 0.6
+MIN_SECONDS = 0.6  # half a stride
 
 Item = TypeVar("Item")
 Rendered = tuple[np.ndarray, Modality, float]  # a walk's frames, its sensor and its frame rate
