@@ -192,6 +192,17 @@ def test_the_comparison_recipes_train(simulated, tiny_settings, tmp_path):
         start = trained.model if name == "clgait-pretrain" else None
 
 
+@pytest.mark.parametrize("recipe", ["paper-small", "plus"])
+def test_bfloat16_gives_nearly_the_loss_of_float32(simulated, tiny_settings, tmp_path, recipe):
+    losses = []
+    for precision in "float32", "bfloat16":
+        settings = tiny_settings | {"model.frames": 10, "train.steps": 1, "train.precision": precision}
+        tcfdnet.train(recipe, simulated, tmp_path / precision, settings)
+        curves = EventAccumulator(str(tmp_path / precision / "curves")).Reload()
+        losses.append(curves.Scalars("train/loss")[0].value)
+    assert 0 < abs(losses[1] / losses[0] - 1) < 0.1
+
+
 def test_walks_seen_by_one_sensor_are_trained_on(simulated, tiny_settings):
     store = Store(simulated)
     kept = [Rendition.SILHOUETTE, Rendition.DEPTH, None]
