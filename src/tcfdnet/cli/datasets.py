@@ -118,8 +118,9 @@ def evaluate(
 
     Example: tcfdnet evaluate packed --model run/model --report report.html
     """
+    from tcfdnet.parallel import is_main_process
     from tcfdnet.reports.terminal import document_text
-    from tcfdnet.workflows.evaluate import evaluate, is_main_process
+    from tcfdnet.workflows.evaluate import evaluate
 
     document = evaluate(
         data,

@@ -34,7 +34,7 @@ def embed(
     as_json: JsonOption = False,
 ) -> None:
     """Write each walk's embedding to a file. The same command runs under torchrun."""
-    from tcfdnet.inference.sharding import is_main_process
+    from tcfdnet.parallel import is_main_process
     from tcfdnet.workflows.embed import embed_files
 
     shape = embed_files(walks, out, model, device, engine, fps=fps, units=units, up=up, sensor_at=sensor_at)

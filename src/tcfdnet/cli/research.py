@@ -83,7 +83,7 @@ def train(
     as_json: JsonOption = False,
 ) -> None:
     """Train a model. The same command runs under torchrun."""
-    from tcfdnet.inference.sharding import is_main_process
+    from tcfdnet.parallel import is_main_process
     from tcfdnet.workflows.train import train
 
     result = train(recipe, data, out, settings or (), resume=resume, init=init, device=device)

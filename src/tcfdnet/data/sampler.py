@@ -1,8 +1,7 @@
 """Training batches. Each depends on the seed and step alone, so resuming and sharding are exact."""
 
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +13,7 @@ from tcfdnet.data.augment import mirror_rows, patch_exchange, random_patches
 from tcfdnet.data.clips import random_clip, rendition_for
 from tcfdnet.data.store import Entry, Store
 from tcfdnet.errors import TcfdnetError
+from tcfdnet.parallel import on_threads
 from tcfdnet.preprocess.rendition import SIZE
 from tcfdnet.walk import Modality
 
@@ -103,12 +103,7 @@ class Sampler:
                 batch.clips = {modality: clips.pin_memory() for modality, clips in batch.clips.items()}
             return batch
 
-        with ThreadPoolExecutor(READERS) as readers:
-            ahead = deque(readers.submit(read, step) for step in steps[:READERS])
-            for step in steps:
-                if step + READERS in steps:
-                    ahead.append(readers.submit(read, step + READERS))
-                yield ahead.popleft().result()
+        return on_threads(read, zip(steps), READERS)
 
     def _walks(self, person: int, rng: np.random.Generator) -> np.ndarray:
         """Walk numbers (2, walks) for the camera and the LiDAR."""

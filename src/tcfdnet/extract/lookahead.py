@@ -4,7 +4,6 @@ import math
 import os
 from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import islice
 from typing import TypeVar
 
@@ -13,9 +12,9 @@ import numpy as np
 from tcfdnet.extract.detection import Detection
 from tcfdnet.extract.found import NoWalkerError
 from tcfdnet.io.source import Source
+from tcfdnet.parallel import on_threads
 
 Scene = TypeVar("Scene")
-Result = TypeVar("Result")
 
 SAMPLES = 25
 SPAN_S = 30
@@ -32,24 +31,13 @@ def detect_against_scene(
 ) -> Iterator[list[Detection]]:
     """Each frame's detections. `detect` gives None if the scene itself changed; `moved` says why."""
     restless = total = 0
-    for detections in _on_threads(detect, _frames_with_scene(source, fps, prepare, model)):
+    threads = min(MAX_THREADS, os.cpu_count() or 1)
+    for detections in on_threads(detect, _frames_with_scene(source, fps, prepare, model), threads):
         total += 1
         restless += detections is None
         yield detections or []
     if restless > total / 2:
         raise NoWalkerError(f"No walker found in {source.name}: {moved}")
-
-
-def _on_threads(function: Callable[..., Result], arguments: Iterator[tuple]) -> Iterator[Result]:
-    """As `Executor.map`, which would read the whole recording before it gave a result."""
-    threads = min(MAX_THREADS, os.cpu_count() or 1)
-    waiting: deque[Future[Result]] = deque()
-    with ThreadPoolExecutor(threads) as pool:
-        for given in arguments:
-            waiting.append(pool.submit(function, *given))
-            if len(waiting) > threads:
-                yield waiting.popleft().result()
-        yield from (result.result() for result in waiting)
 
 
 def _frames_with_scene(

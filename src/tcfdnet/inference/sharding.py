@@ -12,10 +12,6 @@ from tcfdnet.errors import TcfdnetError
 Item = TypeVar("Item")
 
 
-def is_main_process() -> bool:
-    return os.environ.get("RANK", "0") == "0"
-
-
 def map_across_processes(work: Callable[[Sequence[Item]], np.ndarray], items: Sequence[Item]) -> np.ndarray:
     """Run `work` on this process's share of `items`, and return every process's rows, in order.
 

@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from tcfdnet.files import atomic_file
+from tcfdnet.walk.checks import spread_sample
 
 FRAMES_SHOWN = 10
 STRIP_INCHES, MAP_INCHES, LINE_INCHES = 1.35, 3.0, 0.19
@@ -21,8 +22,7 @@ def draw_inspection(
     rows = iter(figure.add_gridspec(len(heights), 1, height_ratios=heights))
     for title, frames in walks.items():
         axes = figure.add_subplot(next(rows))
-        picks = np.linspace(0, len(frames) - 1, min(FRAMES_SHOWN, len(frames))).round().astype(int)
-        axes.imshow(np.hstack(list(frames[picks])), interpolation="nearest")
+        axes.imshow(np.hstack(spread_sample(frames, FRAMES_SHOWN)), interpolation="nearest")
         axes.set_title(title, loc="left", fontsize=10, parse_math=False)
         axes.set_axis_off()
     if maps:

@@ -14,6 +14,7 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from tcfdnet.files import atomic_file
+from tcfdnet.walk.checks import spread_sample
 
 
 def data_uri(content: bytes, media_type: str) -> str:
@@ -27,8 +28,7 @@ def encode_png(image: np.ndarray) -> bytes:
 
 def film_strip(pictures: np.ndarray, count: int = 6) -> bytes:
     """A PNG of up to `count` evenly spaced frames of uint8 RGB (T, H, W, 3), side by side."""
-    picks = np.linspace(0, len(pictures) - 1, min(count, len(pictures))).round().astype(int)
-    return encode_png(np.hstack(list(pictures[picks])))
+    return encode_png(np.hstack(spread_sample(pictures, count)))
 
 
 @cache

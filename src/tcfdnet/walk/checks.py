@@ -80,6 +80,6 @@ def arrays_of(frames: Iterable[ArrayLike], name: str) -> Iterator[np.ndarray]:
         yield array
 
 
-def spread_sample(frames: Sequence[np.ndarray], count: int) -> list[np.ndarray]:
+def spread_sample(frames: Sequence[np.ndarray] | np.ndarray, count: int) -> list[np.ndarray]:
     """Up to `count` frames, evenly spaced."""
     return [frames[i] for i in np.linspace(0, len(frames) - 1, min(count, len(frames))).round().astype(int)]

@@ -8,8 +8,9 @@ import numpy as np
 
 from tcfdnet.files import atomic_file, refuse_existing
 from tcfdnet.inference import load
-from tcfdnet.inference.sharding import is_main_process, map_across_processes
+from tcfdnet.inference.sharding import map_across_processes
 from tcfdnet.io import read_walk
+from tcfdnet.parallel import is_main_process
 
 
 def embed_files(

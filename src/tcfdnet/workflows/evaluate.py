@@ -1,7 +1,6 @@
 """Measure a model, or someone's embeddings, under a benchmark's protocol."""
 
 import os
-import sys
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from importlib.metadata import version
@@ -17,6 +16,7 @@ from tcfdnet.evaluation.protocols import protocol_named
 from tcfdnet.evaluation.published import BENCHMARKS, published_rows
 from tcfdnet.evaluation.scores import check_options, unscorable
 from tcfdnet.files import atomic_file, refuse_existing
+from tcfdnet.parallel import is_main_process
 from tcfdnet.reports.tables import describe, direction_title, result_tables, results_csv, to_latex
 from tcfdnet.scoring.distance import Metric
 from tcfdnet.walk import Modality
@@ -84,14 +84,6 @@ def evaluate(
         if is_main_process():
             outputs.write(document, evaluation, trials)
     return document
-
-
-def is_main_process() -> bool:
-    if "torch" not in sys.modules and "RANK" not in os.environ:  # scoring an archive needs no PyTorch
-        return True
-    from tcfdnet.inference import sharding
-
-    return sharding.is_main_process()
 
 
 def _loaded(model: "Recognizer | AnyPath | None", device: str, engine: str) -> "Recognizer":
