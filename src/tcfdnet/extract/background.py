@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 LEAST_CHANGE = 22  # grey levels
+LEAST_FAINT_CHANGE = 9
 COARSE = 4  # regions of change are found at this fraction of the size
 SPECK = np.ones((3, 3), np.uint8)
 
@@ -84,6 +85,7 @@ def regions_of(changed: np.ndarray) -> list[tuple[tuple[slice, slice], np.ndarra
     for label in range(1, count):
         left, top, width, height, area = stats[label]
         if area >= 45:
+            top, height = max(top - height // 8, 0), height + min(top, height // 8)  # room for a faint head
             region = np.s_[top * COARSE : (top + height) * COARSE, left * COARSE : (left + width) * COARSE]
             own = (labels[top : top + height, left : left + width] == label).view(np.uint8)
             own = cv2.resize(own, None, fx=COARSE, fy=COARSE, interpolation=cv2.INTER_NEAREST)
@@ -92,10 +94,28 @@ def regions_of(changed: np.ndarray) -> list[tuple[tuple[slice, slice], np.ndarra
     return regions
 
 
+def faint_parts(changed: np.ndarray, frame: np.ndarray, scene: np.ndarray) -> np.ndarray:
+    """A head or a shirt that is nearly the scene's colour: too faint for one pixel to show, but not for a patch."""
+    contrast = _contrast(cv2.blur(frame, (3, 3)), cv2.blur(scene, (3, 3)))
+    # Blur and compression put a ring around every strong change, including another person's.
+    clear = cv2.dilate(cv2.compare(contrast, 1.5 * LEAST_CHANGE, cv2.CMP_GT), SPECK, iterations=2) == 0
+    noise = np.median(contrast[::2, ::2][changed[::2, ::2] == 0])
+    faint = cv2.inRange(contrast, max(LEAST_FAINT_CHANGE, 4 * noise), 1.5 * LEAST_CHANGE)
+    # Near the ground, a faint change is a shadow's rim.
+    _, top, _, height = cv2.boundingRect(changed)
+    faint[top + 2 * height // 3 :] = 0
+    patches = cv2.morphologyEx(faint * clear, cv2.MORPH_OPEN, SPECK)
+    return cv2.dilate(patches, SPECK, iterations=3) & faint
+
+
+def _contrast(frame: np.ndarray, scene: np.ndarray) -> np.ndarray:
+    red, green, blue = cv2.split(cv2.absdiff(frame, scene))
+    return cv2.max(cv2.max(red, green), blue)
+
+
 def trimmed(mask: np.ndarray, frame: np.ndarray, scene: np.ndarray) -> np.ndarray:
     """Cut blurred edges half way up, or bright clothes would look fatter than dull ones."""
-    red, green, blue = cv2.split(cv2.absdiff(frame, scene))
-    contrast = cv2.max(cv2.max(red, green), blue)
+    contrast = _contrast(frame, scene)
     steep = contrast >= cv2.dilate(contrast, SPECK) // 2
     return mask * steep | cv2.erode(mask, SPECK, iterations=2)
 

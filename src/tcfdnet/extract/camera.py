@@ -9,6 +9,7 @@ from tcfdnet.errors import TcfdnetError
 from tcfdnet.extract.background import (
     changes,
     empty_scene,
+    faint_parts,
     regions_of,
     same_exposure,
     trimmed,
@@ -53,7 +54,7 @@ def _detect(frame: np.ndarray, scene: np.ndarray) -> list[Detection] | None:
 
 
 def _cleaned(mask: np.ndarray, frame: np.ndarray, scene: np.ndarray) -> np.ndarray:
-    return trimmed(without_shadow(mask, frame, scene), frame, scene)
+    return trimmed(without_shadow(mask, frame, scene) | faint_parts(mask, frame, scene), frame, scene)
 
 
 def _all_over(changed: np.ndarray) -> bool:
@@ -135,8 +136,10 @@ def describe(mask: np.ndarray, offset: tuple[int, int], frame: np.ndarray) -> De
     if height > LARGEST_MASK:
         size = max(1, round(width * LARGEST_MASK / height)), LARGEST_MASK
         body = cv2.threshold(cv2.resize(body, size, interpolation=cv2.INTER_AREA), 127, 255, cv2.THRESH_BINARY)[1]
+    # Alignment rounds the scaled width down, which would squeeze a narrow mask, but leaves a square one as it is.
+    margin = max(len(body) - body.shape[1], 8)
     return Detection(
-        data=np.pad(body, 4),
+        data=np.pad(body, ((4, 4), (margin // 2, margin - margin // 2))),
         centre=np.array([left + moments["m10"] / moments["m00"], top + height / 2]),
         box=np.array([[left, top], [left + width, top + height]]),
         stature=height,
