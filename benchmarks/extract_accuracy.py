@@ -1,6 +1,6 @@
 """What extraction costs in accuracy.
 
-Run: python benchmarks/extract_accuracy.py [--scenes N] [--videos DIR] [--model DIR]
+Run: python benchmarks/extract_accuracy.py [--scenes N] [--seed N] [--videos DIR] [--model DIR]
 
 Simulated: people cross in threes, and each is identified against the other sensor's gallery, once from their
 perfect walk and once from the raw recording. A person for whom no walk is extracted counts as a miss.
@@ -23,7 +23,7 @@ from tcfdnet.preprocess import align_silhouette
 from tcfdnet.simulate import Population, simulate_walk
 from tcfdnet.workflows.walks import walks_in
 
-SECONDS, FPS, SEED = 5, 10, 606
+SECONDS, FPS = 5, 10
 CAMERA, LIDAR = SceneCamera(960, 540), SceneLidar(64, 1600)
 
 
@@ -54,9 +54,9 @@ def record(actors: list, modality: Modality, folder: Path, rng) -> tuple[list[Wa
     return perfect, save_scans(LIDAR.scan(actors, frames, rng), folder / "scans")
 
 
-def simulated(model, scenes: int) -> None:
-    rng = np.random.default_rng(SEED)
-    people = [Population(SEED).person(index) for index in range(3 * scenes)]
+def simulated(model, scenes: int, seed: int) -> None:
+    rng = np.random.default_rng(seed)
+    people = [Population(seed).person(index) for index in range(3 * scenes)]
     enrolled = [[simulate_walk(person, "00-nm", view, rng) for person in people] for view in ("090", "000")]
     for side, modality in enumerate(Modality):
         galleries = [model.embed([pair[1 - side] for pair in view]) for view in enrolled]
@@ -106,6 +106,7 @@ def halves(model, videos: Path) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser()
     parser.add_argument("--scenes", type=int, default=16)
+    parser.add_argument("--seed", type=int, default=808)
     parser.add_argument("--videos", type=Path)
     parser.add_argument("--model", type=Path)
     arguments = parser.parse_args()
@@ -113,4 +114,4 @@ if __name__ == "__main__":
     if arguments.videos:
         halves(recognizer, arguments.videos)
     if arguments.scenes:
-        simulated(recognizer, arguments.scenes)
+        simulated(recognizer, arguments.scenes, arguments.seed)

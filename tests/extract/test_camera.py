@@ -5,6 +5,7 @@ from extract_scenes import Actor, SceneCamera, save_video
 
 from tcfdnet import TcfdnetError
 from tcfdnet.extract.background import _median
+from tcfdnet.extract.camera import describe
 from tcfdnet.preprocess import align_silhouette
 from tcfdnet.simulate import Population
 from tcfdnet.workflows.walks import walks_in
@@ -56,6 +57,32 @@ def test_grey_trousers_are_not_a_shadow(actors, tmp_path):
     grey = Actor(actors[0].vertices, actors[0].faces, np.uint8([[95, 95, 95], [20, 20, 200], [30, 30, 30]]))
     (found,) = walks_in(photos(CAMERA.film([grey], 40, np.random.default_rng(0)), tmp_path), fps=10)
     assert found.quality["height_px"] == pytest.approx(CAMERA.perfect(grey)[20].any(axis=1).sum(), rel=0.12)
+
+
+def test_a_head_of_nearly_the_walls_colour_is_kept(actors, tmp_path):
+    truth = CAMERA.perfect(actors[0])
+    frames = np.full((40, 270, 480, 3), 120, np.uint8)
+    frames[:, 135:] = np.linspace(60, 200, 135)[:, None, None]
+    for frame, mask in zip(frames, truth, strict=True):
+        rows = np.flatnonzero(mask.any(axis=1))
+        frame[mask] = 20, 20, 200
+        frame[: rows[len(rows) // 7]][mask[: rows[len(rows) // 7]]] = 135, 120, 120
+    frames += np.random.default_rng(0).integers(0, 6, frames.shape, np.uint8)
+    (found,) = walks_in(photos(frames, tmp_path), fps=10)
+    assert found.quality["height_px"] == pytest.approx(truth[20].any(axis=1).sum(), rel=0.04)
+
+
+def test_square_shoulders_are_not_further_heads():
+    body = np.zeros((140, 44), np.uint8)
+    body[:20, 15:29] = body[21:] = body[19:, :8] = body[19:, -8:] = 255
+    assert not describe(body, (9, 9), np.zeros((200, 200, 3), np.uint8)).plural
+
+
+@pytest.mark.parametrize("height", range(100, 108))
+def test_a_narrow_mask_keeps_its_width_through_alignment(height):
+    mask = np.full((height, 25), 255, np.uint8)
+    aligned = align_silhouette(describe(mask, (9, 9), np.zeros((200, 200, 3), np.uint8)).data)
+    assert aligned[32].sum() / 255 == pytest.approx(25 * 64 / height, abs=0.4)
 
 
 def test_someone_who_stands_for_most_of_the_clip_leaves_no_ghost(actors, film, tmp_path):

@@ -41,6 +41,17 @@ def test_a_track_survives_a_second_out_of_sight_but_not_three():
     assert walks(path) == [[(0,)] * 15] * 2
 
 
+def test_a_doubtful_return_ends_the_rivals_track_too():
+    """Two look-alikes vanish; one is next seen where either could be, and the other a little later."""
+    one, other = line(0, 4), line(190, -4)
+    one[18:28] = other[18:23] = np.nan
+    one[28:] += 40
+    other[23:] = line(98, -8, 27)
+    assert {found[0] for found in walks(one, other)} == {(0,), (1,)}
+    assert all(len(set(found)) == 1 for found in walks(one, other))
+    assert len(walks(one, other)) == 4
+
+
 @given(st.floats(4, 10), st.floats(-10, -4), st.floats(-40, 40))
 def test_look_alikes_who_cross_keep_their_tracks(one, other, offset):
     found = walks(line(-25 * one, one), line(offset - 25 * other, other))

@@ -6,6 +6,9 @@ import numpy as np
 LEAST_CHANGE = 22  # grey levels
 LEAST_FAINT_CHANGE = 9
 COARSE = 4  # regions of change are found at this fraction of the size
+# For a shirt and for trousers, in shares of stature from the crown: where to read the colour, and how far it may reach.
+GARMENTS = ((0.15, 0.45), 0.6), ((0.5, 0.72), 1.05)
+GARMENT_SHADES = 14  # grey levels
 SPECK = np.ones((3, 3), np.uint8)
 
 
@@ -129,19 +132,24 @@ def without_shadow(mask: np.ndarray, frame: np.ndarray, scene: np.ndarray) -> np
     left, top, width, height = cv2.boundingRect(cv2.morphologyEx(solid, cv2.MORPH_OPEN, SPECK))
     if height == 0:
         return solid
-    # Grey clothes on a paler ground pass for shadow. They show as rows of the body with little else in them.
-    below = mask[top + height :, left : left + width].any(axis=1).sum()
-    squat = cv2.countNonZero(solid) > 0.22 * height**2 and below > 0.5 * height  # a trunk, over legs
-    margin = height // 3 if squat else height // 10
-    body = np.s_[top : None if squat else top + height, max(left - margin, 0) : left + width + margin]
-    across = np.count_nonzero(solid[body], axis=1)
-    garment = mask[body] * ((most[body] < 85) | (solid[body] > 0))
-    hollow = (across < 0.4 * np.count_nonzero(garment, axis=1)) & (across < 0.08 * height)
-    # A real shadow meets the feet in a thin band, where a garment is tall.
-    band = np.ones(min(height // 12 * 2 + 1, len(hollow)))
-    hollow = np.convolve(np.convolve(hollow, band, "valid") == len(band), band) > 0
-    solid[body][hollow] = garment[hollow]
-    # Nor is it a shadow that sits on the shoulders.
-    head = np.s_[max(top - height // 5, 0) : top + height // 12, left : left + width]
-    solid[head] |= mask[head] * (most[head] < 85)
+    _, upright_top, _, upright_height = cv2.boundingRect(_tall_parts(mask, len(mask) // 6))
+    height = max(height, upright_top + upright_height - top)
+    darker = (mask > solid) & (most < 90)
+    # What sits on the shoulders is no shadow.
+    head = np.s_[max(top - height // 5, 0) : top + height // 7, left : left + width]
+    solid[head] |= mask[head] * darker[head]
+    # Grey clothes on a paler ground pass for shadow, but hang under the rest of the body.
+    beneath = np.maximum.accumulate(solid) > 0
+    for (first, last), reach in GARMENTS:
+        rows = slice(top + int(first * height), top + int(last * height))
+        sample = frame[rows][darker[rows] & beneath[rows]]
+        if len(sample) > 0.15 * np.count_nonzero(mask[rows] * beneath[rows]):
+            colour = np.median(sample, axis=0)
+            garment = cv2.inRange(frame, colour - GARMENT_SHADES, colour + GARMENT_SHADES) & mask
+            garment[top + int(reach * height) :] = 0
+            solid |= cv2.dilate(_tall_parts(garment, height // 14), SPECK) & mask
     return solid
+
+
+def _tall_parts(mask: np.ndarray, rows: int) -> np.ndarray:
+    return cv2.morphologyEx(mask, cv2.MORPH_OPEN, np.ones((rows | 1, 1), np.uint8), borderValue=0)

@@ -109,11 +109,16 @@ def _with_trunk_filled(body: np.ndarray) -> np.ndarray:
 
 
 def _heads(body: np.ndarray) -> int:
-    """Count the runs of columns that reach the top of the outline and have a trunk beneath."""
+    """Count the separate tops of the outline that have a trunk beneath, at the level of the brow and of the chin."""
     height = len(body)
-    tall = body[: height // 7].any(axis=0) & (np.count_nonzero(body[: height // 2], axis=0) > 0.33 * height)
-    edges = np.flatnonzero(np.diff(tall, prepend=False, append=False))
-    return int(np.sum(edges[1::2] - edges[::2] > 0.04 * height))
+    over_trunk = np.count_nonzero(body[: height // 2], axis=0) > 0.33 * height
+    counts = []
+    for depth in height // 12, height // 7:
+        reached = body[:depth].any(axis=0)
+        # A square shoulder only grazes that level.
+        tops = np.cumsum(~reached)[over_trunk & (np.count_nonzero(body[:depth], axis=0) > 0.025 * height)]
+        counts.append(int(np.sum(np.bincount(tops) > 0.04 * height)))
+    return max(counts)
 
 
 def describe(mask: np.ndarray, offset: tuple[int, int], frame: np.ndarray) -> Detection:
@@ -136,7 +141,7 @@ def describe(mask: np.ndarray, offset: tuple[int, int], frame: np.ndarray) -> De
     if height > LARGEST_MASK:
         size = max(1, round(width * LARGEST_MASK / height)), LARGEST_MASK
         body = cv2.threshold(cv2.resize(body, size, interpolation=cv2.INTER_AREA), 127, 255, cv2.THRESH_BINARY)[1]
-    # Alignment rounds the scaled width down, which would squeeze a narrow mask, but leaves a square one as it is.
+    # Alignment rounds the scaled width down, which squeezes a narrow picture. One as wide as the body is tall is exact.
     margin = max(len(body) - body.shape[1], 8)
     return Detection(
         data=np.pad(body, ((4, 4), (margin // 2, margin - margin // 2))),

@@ -128,7 +128,9 @@ def _step(tracks: list[Track], seen: list[Detection], frame: int, fps: float) ->
                 tracks[t].host = detection
                 tracks[t].left_out[Flaw.OVERLAPPED] += 1
     pairs = {t: d for t, d in pairs.items() if d not in taken}
-    doubtful = {t for t in pairs if frame - tracks[t].last.frame > 1 and not _is_clear(costs, pairs, t)}
+    hidden = {t for t, track in enumerate(tracks) if frame - track.last.frame > 1}
+    # A rival whose person may be the one who reappeared ends too, or it would go on to take someone else.
+    doubtful = hidden & {each for t in hidden & set(pairs) for rival in _rivals(costs, pairs, t) for each in (t, rival)}
     pairs = {t: d for t, d in pairs.items() if t not in doubtful}
     newcomers = [detection for d, detection in enumerate(seen) if d not in taken | set(pairs.values())]
 
@@ -161,17 +163,15 @@ def _is_in(track: Track, detection: Detection, own: int | None, index: int) -> b
     return sizeable and detection.covers(track.expected_at(detection.frame), 0.08)
 
 
-def _is_clear(costs: np.ndarray, pairs: dict[int, int], track: int) -> bool:
-    """Whether giving this track's detection to any other track would be clearly worse."""
+def _rivals(costs: np.ndarray, pairs: dict[int, int], track: int) -> Iterator[int]:
+    """The other tracks to which this track's detection could go without being clearly worse."""
     detection, cost = pairs[track], costs[track, pairs[track]]
     for rival in set(range(len(costs))) - {track}:
+        worse_by = costs[rival, detection] - cost
         if rival in pairs:
-            worse_by = costs[rival, detection] + costs[track, pairs[rival]] - cost - costs[rival, pairs[rival]]
-        else:
-            worse_by = costs[rival, detection] - cost
+            worse_by += costs[track, pairs[rival]] - costs[rival, pairs[rival]]
         if worse_by < CLEAR_MARGIN:
-            return False
-    return True
+            yield rival
 
 
 def _splits(track: Track, heir: Detection, newcomer: Detection) -> bool:

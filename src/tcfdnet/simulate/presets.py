@@ -44,7 +44,7 @@ _EVERYDAY = _mixture(plain=2, others=2, odds=(3, 6, 6, 1.5, 0.7, 0.5, 1, 0.7))
 
 PRESETS = {
     "basic": Preset(Site(), _four_directions, _four_directions, variety=2),
-    "benchmark": Preset(Site(), _mixture(4, 6, (1,) * 8), _every_view_and_condition, "sustech1k", variety=2.5),
+    "benchmark": Preset(Site(), _mixture(4, 6, (1,) * 8), _every_view_and_condition, "sustech1k", variety=3),
     "varied": Preset(
         Site(
             beams=(16, 32, 64, 64, *[128] * 10),
