@@ -14,13 +14,13 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from extract_scenes import SceneCamera, SceneLidar, crossing, save_scans, save_video
 
 import tcfdnet
 from tcfdnet import Modality, Walk
 from tcfdnet.extract.found import Found, NoWalkerError
 from tcfdnet.preprocess import align_silhouette
 from tcfdnet.simulate import Population, simulate_walk
+from tcfdnet.simulate.recordings import SceneCamera, SceneLidar, crossing, save_scans, save_video
 from tcfdnet.workflows.walks import walks_in
 
 SECONDS, FPS = 5, 10

@@ -12,9 +12,9 @@ from itertools import cycle, islice
 from pathlib import Path
 
 import numpy as np
-from extract_scenes import SceneCamera, SceneLidar, crossing, save_scans, save_video
 
 from tcfdnet.simulate import Population
+from tcfdnet.simulate.recordings import SceneCamera, SceneLidar, crossing, save_scans, save_video
 from tcfdnet.workflows.extract import extract
 
 SECONDS, RUNS = 5, 3

@@ -13,7 +13,9 @@ import time
 from pathlib import Path
 
 import numpy as np
-from scoring import random_walks, spread
+from scoring import random_walks
+
+from tcfdnet.workflows.bench.timing import spread
 
 
 def main():

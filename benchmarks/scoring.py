@@ -12,9 +12,9 @@ import numpy as np
 
 from tcfdnet.evaluation import CROSS_MODAL, Embeddings, score
 from tcfdnet.evaluation.protocols import OVERALL, Sustech1k
+from tcfdnet.simulate import CONDITIONS, VIEWS
+from tcfdnet.workflows.bench.timing import spread
 
-VIEWS = "000 045 090 135 180 225 270 315 000-far 090-near 180-far 270-far".split()  # noqa: SIM905
-TAGS = ("nm", "bg", "cl", "cr", "ub", "uf", "oc", "nt")
 # OpenGait on 4,000 walks, and the yardstick as it ran on the same machine.
 OPENGAIT_S, OPENGAIT_YARDSTICK_S = {"euclidean": 9.10, "cosine": 7.71}, 0.0237
 
@@ -23,7 +23,7 @@ def random_walks(count):
     """Each person has 00-nm and one other condition from every view."""
     rng, index = np.random.default_rng(0), np.arange(count)
     person = index // 24
-    conditions = np.where(index % 24 < 12, "00-nm", np.array([f"01-{tag}" for tag in TAGS])[person % 8])
+    conditions = np.where(index % 24 < 12, "00-nm", np.array([f"01-{tag}" for tag in CONDITIONS])[person % 8])
     centres = 0.25 * rng.standard_normal((person[-1] + 1, 16, 256), np.float32)
     sensors = []
     for _ in range(2):
@@ -46,10 +46,6 @@ def products_seconds(probes, gallery):
     out = np.ones((rows.sum(), columns.sum()), np.float32)
     parts = ((probes.vectors[rows, part], gallery.vectors[columns, part]) for part in range(16))
     return sum(cpu_seconds(np.matmul, a, b.T, out=out) for a, b in parts)
-
-
-def spread(values):
-    return f"{statistics.median(values):.2f} ({min(values):.2f} to {max(values):.2f}, n={len(values)})"
 
 
 def main():

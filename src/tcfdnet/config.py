@@ -98,6 +98,7 @@ class LossConfig(Settings, frozen=True):
     hsic: Weight = 0.1
     contrastive: Weight = 0.0
     traits: Weight = 0.0
+    distillation: Weight = 0.0
     margin: Weight = 0.2
     temperature: Annotated[float, Meta(gt=0, le=100)] = 0.1
     contrast_between: Literal["people", "walks"] = "people"

@@ -1,13 +1,13 @@
 import cv2
 import numpy as np
 import pytest
-from extract_scenes import Actor, SceneCamera, save_video
 
 from tcfdnet import TcfdnetError
 from tcfdnet.extract.background import _median
 from tcfdnet.extract.camera import describe
 from tcfdnet.preprocess import align_silhouette
 from tcfdnet.simulate import Population
+from tcfdnet.simulate.recordings import Actor, SceneCamera, save_video
 from tcfdnet.workflows.walks import walks_in
 
 CAMERA = SceneCamera(480, 270)

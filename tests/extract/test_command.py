@@ -4,9 +4,9 @@ import os
 import cv2
 import numpy as np
 import pytest
-from extract_scenes import SceneCamera, SceneLidar, save_scans, save_video
 
 import tcfdnet
+from tcfdnet.simulate.recordings import SceneCamera, SceneLidar, save_scans, save_video
 from tcfdnet.workflows.walks import walks_in
 
 

@@ -27,7 +27,7 @@ def test_touching_masks_overlap_and_a_repeated_mask_counts_once():
 
 
 def test_for_a_moving_camera_the_legs_say_who_walks(actors):
-    from extract_scenes import SceneCamera
+    from tcfdnet.simulate.recordings import SceneCamera
 
     masks, frame = SceneCamera(480, 270).perfect(actors[0])[10:30], np.zeros((270, 480, 3), np.uint8)
     followed = [np.roll(mask, 240 - round(np.nonzero(mask)[1].mean()), axis=1) for mask in masks]

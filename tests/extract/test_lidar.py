@@ -2,12 +2,12 @@ import json
 
 import numpy as np
 import pytest
-from extract_scenes import Actor, SceneLidar, save_scans
 from scipy.spatial.transform import Rotation
 
 from tcfdnet import TcfdnetError
 from tcfdnet.io import read_cloud
 from tcfdnet.simulate import Population
+from tcfdnet.simulate.recordings import Actor, SceneLidar, save_scans
 from tcfdnet.workflows.walks import walks_in
 
 

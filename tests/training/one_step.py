@@ -9,14 +9,14 @@ from tcfdnet.config import load_recipe
 from tcfdnet.data.sampler import Sampler
 from tcfdnet.data.store import Store
 from tcfdnet.model.build import build_network
+from tcfdnet.training.fabric import start_fabric
 from tcfdnet.training.learner import Learner
 from tcfdnet.training.objective import Objective
-from tcfdnet.workflows.train import start_fabric
 
 
 def save_one_step(data, out, *settings):
     recipe, store = load_recipe("paper-small", settings), Store(Path(data))
-    fabric = start_fabric(recipe, "cpu", Path(out).parent)
+    fabric = start_fabric(recipe.train, "cpu")
     sampler = Sampler(store, store.entries, recipe, fabric.global_rank, fabric.world_size)
     torch.manual_seed(0)
     objective = Objective(build_network(recipe.model), recipe.loss, torch.zeros(len(sampler.subjects), 0))

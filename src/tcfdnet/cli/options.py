@@ -14,6 +14,10 @@ EngineOption = Annotated[
     str, typer.Option("--engine", help="auto (the tuned path) or reference (plain float32 PyTorch).")
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
+SetOption = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Override a setting, as in train.steps=100."),
+]
 FpsOption = Annotated[
     float | None,
     typer.Option("--fps", help="Frames a second, where the file has none. Default: camera 30, LiDAR 10."),

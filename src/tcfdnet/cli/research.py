@@ -5,15 +5,11 @@ from typing import Annotated, Any
 
 import typer
 
-from tcfdnet.cli.options import DeviceOption, JsonOption, print_json
+from tcfdnet.cli.options import DeviceOption, JsonOption, SetOption, print_json
 
 app = typer.Typer()
 
 DataOption = Annotated[Path, typer.Option("--data", metavar="DIR", help="A dataset.")]
-SetOption = Annotated[
-    list[str] | None,
-    typer.Option("--set", metavar="KEY=VALUE", help="Override a setting, as in train.steps=100."),
-]
 
 
 @app.command()
@@ -79,6 +75,9 @@ def train(
     init: Annotated[
         Path | None, typer.Option(metavar="MODEL", help="Start from this model folder, or from `shipped`.")
     ] = None,
+    teacher: Annotated[
+        Path | None, typer.Option(metavar="MODEL", help="For the recipe distil: the model to learn from.")
+    ] = None,
     device: DeviceOption = "auto",
     as_json: JsonOption = False,
 ) -> None:
@@ -86,7 +85,7 @@ def train(
     from tcfdnet.parallel import is_main_process
     from tcfdnet.workflows.train import train
 
-    result = train(recipe, data, out, settings or (), resume=resume, init=init, device=device)
+    result = train(recipe, data, out, settings or (), resume=resume, init=init, teacher=teacher, device=device)
     if is_main_process():
         if as_json:
             print_json(vars(result) | {"model": result.model and str(result.model)})

@@ -11,13 +11,14 @@ from torch import Tensor
 from tcfdnet.config import Recipe
 from tcfdnet.data.augment import mirror_rows, patch_exchange, random_patches
 from tcfdnet.data.clips import random_clip, rendition_for
+from tcfdnet.data.frames import frames_for
 from tcfdnet.data.store import Entry, Store
 from tcfdnet.errors import TcfdnetError
 from tcfdnet.parallel import on_threads
-from tcfdnet.preprocess.rendition import SIZE
 from tcfdnet.walk import Modality
 
 READERS = 4
+CPU = torch.device("cpu")
 
 
 @dataclass
@@ -45,7 +46,15 @@ class Batch:
 class Sampler:
     """Draws people, then walks, then frames. Index it by step."""
 
-    def __init__(self, store: Store, entries: list[Entry], recipe: Recipe, rank: int = 0, processes: int = 1) -> None:
+    def __init__(
+        self,
+        store: Store,
+        entries: list[Entry],
+        recipe: Recipe,
+        rank: int = 0,
+        processes: int = 1,
+        device: torch.device = CPU,
+    ) -> None:
         self.store, self.entries, self.recipe = store, entries, recipe
         self.subjects = sorted({entry.subject for entry in entries})
         classes = {subject: number for number, subject in enumerate(self.subjects)}
@@ -68,6 +77,7 @@ class Sampler:
                 "processes. Change train.people or train.walks."
             )
         self.own_rows = slice(rank * rows // processes, (rank + 1) * rows // processes)
+        self.frames = [frames_for(store, entries, kind, device) for kind in self.renditions]
 
     def __getitem__(self, step: int) -> Batch:
         train = self.recipe.train
@@ -94,16 +104,9 @@ class Sampler:
             torch.from_numpy(patches[own]),
         )
 
-    def read_ahead(self, steps: range, pinned: bool) -> Iterator[Batch]:
-        """The batches of `steps`, read by threads so that training never waits for the disk."""
-
-        def read(step: int) -> Batch:
-            batch = self[step]
-            if pinned:
-                batch.clips = {modality: clips.pin_memory() for modality, clips in batch.clips.items()}
-            return batch
-
-        return on_threads(read, zip(steps), READERS)
+    def read_ahead(self, steps: range) -> Iterator[Batch]:
+        """The batches of `steps`, drawn by threads so that training never waits for them."""
+        return on_threads(self.__getitem__, zip(steps), READERS)
 
     def _walks(self, person: int, rng: np.random.Generator) -> np.ndarray:
         """Walk numbers (2, walks) for the camera and the LiDAR."""
@@ -118,11 +121,9 @@ class Sampler:
         return sides
 
     def _read(self, side: int, walks: np.ndarray, seeds: np.ndarray) -> Tensor:
-        kind, config = self.renditions[side], self.recipe.model
-        clips = np.empty((len(walks), config.frames, kind.channels, SIZE, SIZE), np.uint8)
-        for clip, walk, seed in zip(clips, walks, seeds, strict=True):
-            entry = self.entries[walk]
-            frames = random_clip(config, entry.spans[kind].frames, entry.spans[kind].fps, np.random.default_rng(seed))
-            first = int(frames.min())
-            clip[:] = self.store.frames(entry, kind, first, int(frames.max()) + 1)[frames - first]
-        return torch.from_numpy(clips)
+        spans = (self.entries[walk].spans[self.renditions[side]] for walk in walks)
+        numbers = [
+            random_clip(self.recipe.model, span.frames, span.fps, np.random.default_rng(seed))
+            for span, seed in zip(spans, seeds, strict=True)
+        ]
+        return self.frames[side].take(walks, np.array(numbers))

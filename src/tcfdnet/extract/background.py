@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 LEAST_CHANGE = 22  # grey levels
-LEAST_FAINT_CHANGE = 9
+FAINT_CHANGE = 9, 33
 COARSE = 4  # regions of change are found at this fraction of the size
 # For a shirt and for trousers, in shares of stature from the crown: where to read the colour, and how far it may reach.
 GARMENTS = ((0.15, 0.45), 0.6), ((0.5, 0.72), 1.05)
@@ -101,14 +101,14 @@ def faint_parts(changed: np.ndarray, frame: np.ndarray, scene: np.ndarray) -> np
     """A head or a shirt that is nearly the scene's colour: too faint for one pixel to show, but not for a patch."""
     contrast = _contrast(cv2.blur(frame, (3, 3)), cv2.blur(scene, (3, 3)))
     # Blur and compression put a ring around every strong change, including another person's.
-    clear = cv2.dilate(cv2.compare(contrast, 1.5 * LEAST_CHANGE, cv2.CMP_GT), SPECK, iterations=2) == 0
+    clear = cv2.dilate(contrast, SPECK, iterations=2) <= FAINT_CHANGE[1]
     noise = np.median(contrast[::2, ::2][changed[::2, ::2] == 0])
-    faint = cv2.inRange(contrast, max(LEAST_FAINT_CHANGE, 4 * noise), 1.5 * LEAST_CHANGE)
+    faint = cv2.inRange(contrast, max(FAINT_CHANGE[0], 4 * noise), FAINT_CHANGE[1])
     # Near the ground, a faint change is a shadow's rim.
     _, top, _, height = cv2.boundingRect(changed)
     faint[top + 2 * height // 3 :] = 0
     patches = cv2.morphologyEx(faint * clear, cv2.MORPH_OPEN, SPECK)
-    return cv2.dilate(patches, SPECK, iterations=3) & faint
+    return cv2.bitwise_and(cv2.dilate(patches, SPECK, iterations=3), faint)
 
 
 def _contrast(frame: np.ndarray, scene: np.ndarray) -> np.ndarray:

@@ -7,11 +7,16 @@ from torch import Tensor, nn
 LOGIT_SCALE, LABEL_SMOOTHING = 16, 0.1
 
 
-def triplet_loss(anchors: Tensor, others: Tensor, same: Tensor, margin: float) -> Tensor:
-    """For each part, the mean of the non-zero triplet terms. `same` is (anchors, others): one person or not."""
+def part_distances(anchors: Tensor, others: Tensor) -> Tensor:
+    """Euclidean, as (parts, anchors, others)."""
     a, b = anchors.transpose(0, 1), others.transpose(0, 1)
     squared = a.square().sum(2)[:, :, None] + b.square().sum(2)[:, None] - 2 * a @ b.mT
-    distances = squared.clamp(min=1e-12).sqrt()
+    return squared.clamp(min=1e-12).sqrt()
+
+
+def triplet_loss(anchors: Tensor, others: Tensor, same: Tensor, margin: float) -> Tensor:
+    """For each part, the mean of the non-zero triplet terms. `same` is (anchors, others): one person or not."""
+    distances = part_distances(anchors, others)
     valid = same[:, :, None] & ~same[:, None, :]  # (anchor, positive, negative)
     terms = (distances[..., None] - distances[:, :, None] + margin).relu() * valid
     return terms.sum(dim=(1, 2, 3)) / (terms > 0).sum(dim=(1, 2, 3)).clamp(min=1)

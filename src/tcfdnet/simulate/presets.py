@@ -15,7 +15,8 @@ def _four_directions(rng: np.random.Generator) -> Takes:
 
 
 def _every_view_and_condition(rng: np.random.Generator) -> Takes:
-    probes = zip(CONDITIONS, rng.permutation(VIEWS).tolist(), strict=False)
+    """Two walks from each view: a gallery walk, and a probe. Half of the probes are normal or with a bag."""
+    probes = zip((*CONDITIONS, "nm", "nm", "nm", "bg"), rng.permutation(VIEWS).tolist(), strict=True)
     return [("00-nm", view) for view in VIEWS] + [(f"01-{tag}", view) for tag, view in probes]
 
 

@@ -18,6 +18,7 @@ def write_card(record: Record, steps: int, validation: dict[str, float]) -> str:
         "",
         f"- Training: {steps:,} steps on {len(record.training_subjects):,} people, seed {record.recipe.train.seed}"
         + (f", from model {record.started_from}." if record.started_from else "."),
+        *([f"- Distilled from model {record.teacher}."] if record.teacher else []),
         f"- Input: camera silhouettes and LiDAR {config.lidar_input} images, in clips of {config.frames} frames.",
         "- Embedding: {} x {}.".format(*config.embedding_shape),
         *(

@@ -26,7 +26,7 @@ def fit(learner: Learner, sampler: Sampler, run: Path, validate: Callable[[], di
     """Train to the recipe's last step. Returns false if a signal stopped it first, after a checkpoint."""
     config, fabric = learner.recipe.train, learner.fabric
     steps = range(learner.steps_done, config.steps)
-    batches = sampler.read_ahead(steps, pinned=fabric.device.type == "cuda")
+    batches = sampler.read_ahead(steps)
     recent: list[dict[str, Tensor]] = []
     with _stop_requests() as stop_requested:
         for batch in with_progress(batches, "Training", len(steps)) if fabric.is_global_zero else batches:

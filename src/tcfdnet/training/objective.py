@@ -6,6 +6,7 @@ from torch import Tensor, nn
 
 from tcfdnet.config import LossConfig
 from tcfdnet.losses.disentanglement import alignment_loss, hsic_loss, orthogonality_loss
+from tcfdnet.losses.distillation import distillation_loss
 from tcfdnet.losses.identity import BNNeck, contrastive_loss, cross_entropy_loss, cross_modal_triplet_loss
 from tcfdnet.model.network import Features, TCFDNet
 from tcfdnet.training.distributed import gather
@@ -15,10 +16,14 @@ from tcfdnet.walk import Modality
 class Objective(nn.Module):
     traits: Tensor
 
-    def __init__(self, network: TCFDNet, config: LossConfig, traits: Tensor) -> None:
-        """`traits` has a row for each training person: their true build, or nothing if it is unknown."""
+    def __init__(self, network: TCFDNet, config: LossConfig, traits: Tensor, taught: Tensor | None = None) -> None:
+        """`traits` has a row for each training person: their true build, or nothing if it is unknown.
+
+        `taught` holds a teacher's embeddings of the training walks, on the device that trains.
+        """
         super().__init__()
         self.network, self.config = network, config
+        self.taught = taught  # not a buffer, which would be sent between processes at every step
         parts, dim = network.config.embedding_shape
         if config.cross_entropy:
             self.classifier = BNNeck(parts, dim, len(traits))
@@ -49,6 +54,8 @@ class Objective(nn.Module):
         if config.traits:
             scaled = both.flatten(1) * both.shape[2] ** 0.5
             terms["traits"] = F.mse_loss(self.tape_measure(scaled), self.traits[people.flatten()])
+        if self.taught is not None:
+            terms["distillation"] = distillation_loss(camera, lidar, self.taught[0][walks[0]], self.taught[1][walks[1]])
         return terms
 
     def _text_terms(self, features: Features) -> dict[str, Tensor]:

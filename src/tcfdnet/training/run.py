@@ -26,6 +26,7 @@ class Record(msgspec.Struct, frozen=True):
     validation_subjects: list[str]
     started_from: str | None  # the fingerprint of the `--init` model
     simulated: bool
+    teacher: str | None = None  # the fingerprint of the `--teacher` model
     version: int = FORMAT_VERSION
 
 
@@ -38,7 +39,7 @@ def read_record(run: Path) -> Record:
     return read_versioned_json(run / RECORD, Record, FORMAT_VERSION)
 
 
-def refuse_changes(run: Path, record: Record, recipe: Recipe, dataset: str) -> None:
+def refuse_changes(run: Path, record: Record, recipe: Recipe, dataset: str, teacher: str | None) -> None:
     """A run resumes only as the run that it was."""
     old, new = (flatten(msgspec.to_builtins(settings)) for settings in (record.recipe, recipe))
     may_change = (
@@ -52,6 +53,8 @@ def refuse_changes(run: Path, record: Record, recipe: Recipe, dataset: str) -> N
         raise TcfdnetError(f"{run} was started with {', '.join(changed)}. Resume it with the same settings.")
     if record.dataset != dataset:
         raise TcfdnetError(f"{run} was started on other data. To train its model on new data, use --init.")
+    if record.teacher != teacher:
+        raise TcfdnetError(f"{run} was started with another --teacher. Resume it with the same one.")
 
 
 def write_checkpoint(run: Path, state: dict[str, Any]) -> None:

@@ -1,7 +1,6 @@
 """Train a model from a recipe and a dataset."""
 
 import logging
-import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from importlib.metadata import version
@@ -19,12 +18,13 @@ from tcfdnet.data.sampler import Sampler
 from tcfdnet.data.store import Entry, Store, is_store
 from tcfdnet.errors import TcfdnetError
 from tcfdnet.files import make_private_folder
-from tcfdnet.inference import Recognizer
+from tcfdnet.inference import Recognizer, load
 from tcfdnet.inference.engines import TorchEngine
-from tcfdnet.inference.hardware import choose_device, has_native_bfloat16
+from tcfdnet.inference.hardware import has_native_bfloat16
 from tcfdnet.model.build import build_network
 from tcfdnet.model.network import TCFDNet
 from tcfdnet.training.card import write_card
+from tcfdnet.training.fabric import start_fabric
 from tcfdnet.training.learner import Learner
 from tcfdnet.training.loop import fit
 from tcfdnet.training.objective import Objective
@@ -37,6 +37,7 @@ from tcfdnet.training.run import (
     write_checkpoint,
     write_record,
 )
+from tcfdnet.training.teacher import teacher_embeddings
 from tcfdnet.training.validation import embed_cohort, hold_out, validate
 
 log = logging.getLogger(__name__)
@@ -57,64 +58,57 @@ def train(
     *,
     resume: bool = False,
     init: str | Path | None = None,
+    teacher: str | Path | None = None,
     device: str = "auto",
 ) -> Trained:
     """Train into the folder `out`, and leave the model in `out/model`.
 
     `settings` overrides the recipe, as `{"train.steps": 100}` or as `["train.steps=100"]`.
+    `init` and `teacher` are model folders, or `shipped`.
     """
     run, config = Path(out), load_recipe(recipe, settings)
-    resuming = (run / RECORD).exists()
-    if resuming and not resume:
-        raise TcfdnetError(f"{run} already holds a run. Continue it with --resume, or choose another folder.")
-    if not resuming and run.exists() and (run.is_file() or (not resume and any(run.iterdir()))):
-        raise TcfdnetError(f"{run} already exists. Choose another folder.")
-    start = None
-    if resuming:
-        record = read_record(run)
-        if record.started_from:
-            config = _with_network_of(record.blueprint.config, config, load_recipe(recipe))
-    elif init:
-        start = load_bundle(SHIPPED if init in ("shipped", Path("shipped")) else Path(init))
+    if bool(teacher) != bool(config.loss.distillation):
+        raise TcfdnetError("--teacher and loss.distillation go together. The recipe distil sets the second.")
+    earlier = _earlier_record(run, resume)
+    start = load_bundle(_model_folder(init)) if init and not earlier else None
+    if earlier and earlier.started_from:
+        config = _with_network_of(earlier.blueprint.config, config, load_recipe(recipe))
+    elif start:
         config = _with_network_of(start.network.config, config, load_recipe(recipe))
-    fabric = start_fabric(config, device, run)
+    fabric = start_fabric(config.train, device, TensorBoardLogger(run, name="curves", version=""))
+    tutor = load(_model_folder(teacher), device, sharded=True) if teacher else None
     store = _open_store(Path(data), run, fabric)
     learn_from, held_out = hold_out(store.select("train"), config.train.validation_people)
-    sampler = Sampler(store, learn_from, config, fabric.global_rank, fabric.world_size)
+    sampler = Sampler(store, learn_from, config, fabric.global_rank, fabric.world_size, fabric.device)
 
     torch.manual_seed(config.train.seed)
-    if resuming:
-        refuse_changes(run, record, config, store.identity)
-        network = TCFDNet(record.blueprint)
+    if earlier:
+        refuse_changes(run, earlier, config, store.identity, tutor.fingerprint if tutor else None)
+        network, record = TCFDNet(earlier.blueprint), msgspec.structs.replace(earlier, recipe=config)
     else:
         start = start or Bundle(build_network(config.model))
-        network = start.network.train()
-        record = Record(
-            tcfdnet=version("tcfdnet"),
-            torch=str(torch.__version__),
-            recipe=config,
-            blueprint=network.blueprint,
-            dataset=store.identity,
-            training_subjects=sampler.subjects,
-            validation_subjects=sorted({entry.subject for entry in held_out}),
-            started_from=start.fingerprint or None,
-            simulated=store.manifest.simulated and start.provenance.simulated,
-        )
-    learner = Learner(Objective(network, config.loss, _traits(learn_from, config)), config, fabric)
-    if resuming:
+        network, record = start.network.train(), _new_record(start, sampler, held_out, tutor)
+    taught = teacher_embeddings(tutor, sampler).to(fabric.device) if tutor else None
+    learner = Learner(Objective(network, config.loss, _traits(learn_from, config), taught), config, fabric)
+    if earlier:
         learner.load_state_dict(read_checkpoint(run))
     fabric.barrier()
     if fabric.is_global_zero:
         make_private_folder(run)
-        if not resuming:
+        if not earlier:
             write_checkpoint(run, learner.state_dict())
-        write_record(run, msgspec.structs.replace(record, recipe=config))
+        write_record(run, record)
+    return _finish(learner, sampler, held_out, run, record)
+
+
+def _finish(learner: Learner, sampler: Sampler, held_out: list[Entry], run: Path, record: Record) -> Trained:
+    """Take the remaining steps and, unless a signal stops them, save the model."""
+    network, fabric, store = learner.objective.network, learner.fabric, sampler.store
+    rank1: dict[str, float] = {}
 
     def recognizer() -> Recognizer:
         engine = TorchEngine(network, fabric.device, has_native_bfloat16(fabric.device))
         return Recognizer(Bundle(network), engine, sharded=True)
-
-    rank1: dict[str, float] = {}
 
     def validate_now() -> dict[str, float]:
         rank1.update(validate(recognizer(), store, held_out))
@@ -129,31 +123,44 @@ def train(
     if steps and not rank1:
         validate_now()
     # A trial of a few steps should not spend longer on its cohort than on training.
-    cohort = embed_cohort(recognizer(), store, learn_from, most=steps * config.train.people)
+    cohort = embed_cohort(recognizer(), store, sampler.entries, most=steps * record.recipe.train.people)
     if fabric.is_global_zero:
-        provenance = Provenance(record.simulated, store.identity, sampler.subjects, steps)
-        save_bundle(Bundle(network, provenance, cohort), run / "model", write_card(record, steps, rank1), resuming)
+        bundle = Bundle(network, Provenance(record.simulated, store.identity, sampler.subjects, steps), cohort)
+        save_bundle(bundle, run / "model", write_card(record, steps, rank1), overwrite=True)
     fabric.barrier()
     return Trained(run / "model", steps, rank1)
 
 
-def start_fabric(recipe: Recipe, device_name: str, run: Path) -> Fabric:
-    """One process, or all those that `torchrun` started."""
-    device, precision = choose_device(device_name), recipe.train.precision
-    processes = int(os.environ.get("WORLD_SIZE", 1))
-    local = int(os.environ.get("LOCAL_WORLD_SIZE", processes))
-    bfloat16 = has_native_bfloat16(device) if precision == "auto" else precision == "bfloat16"
-    fabric = Fabric(
-        accelerator=device.type,
-        strategy="ddp" if processes > 1 else "auto",
-        devices=[device.index] if device.type == "cuda" and processes == 1 else local,
-        num_nodes=processes // local,
-        precision="bf16-mixed" if bfloat16 else "32-true",
-        loggers=TensorBoardLogger(run, name="curves", version=""),
+def _earlier_record(run: Path, resume: bool) -> Record | None:
+    """The record of the run to continue, or `None` for a new one. Refuses a folder that holds anything else."""
+    if (run / RECORD).exists():
+        if not resume:
+            raise TcfdnetError(f"{run} already holds a run. Continue it with --resume, or choose another folder.")
+        return read_record(run)
+    # A run that stopped while it packed its data has no record yet, and no model.
+    if run.is_file() or (run / "model").exists() or (run.exists() and not resume and any(run.iterdir())):
+        raise TcfdnetError(f"{run} already exists. Choose another folder.")
+    return None
+
+
+def _new_record(start: Bundle, sampler: Sampler, held_out: list[Entry], teacher: Recognizer | None) -> Record:
+    store = sampler.store
+    return Record(
+        tcfdnet=version("tcfdnet"),
+        torch=str(torch.__version__),
+        recipe=sampler.recipe,
+        blueprint=start.network.blueprint,
+        dataset=store.identity,
+        training_subjects=sampler.subjects,
+        validation_subjects=sorted({entry.subject for entry in held_out}),
+        started_from=start.fingerprint or None,
+        simulated=store.manifest.simulated and start.provenance.simulated and (not teacher or teacher.simulated),
+        teacher=teacher.fingerprint if teacher else None,
     )
-    fabric.launch()
-    fabric.barrier()
-    return fabric
+
+
+def _model_folder(name: str | Path) -> Path:
+    return SHIPPED if str(name) == "shipped" else Path(name)
 
 
 def _open_store(data: Path, run: Path, fabric: Fabric) -> Store:

@@ -1,4 +1,4 @@
-"""Whole simulated scenes, with people who hide each other, for the extraction benchmarks and tests."""
+"""Whole simulated scenes, with people who hide each other, as video and as scans."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -7,11 +7,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from tcfdnet.simulate import Person
+from tcfdnet.simulate.people import Person
 from tcfdnet.simulate.raster import rasterise
 from tcfdnet.simulate.scene import stroll
+from tcfdnet.simulate.sensors import NOTHING
 
-NOTHING = 1e9
 # Heading in degrees, and where each is half way through: all three cross in both sensors' view.
 CROSSING = ((90, (7.5, 0.0)), (270, (9.0, 0.3)), (205, (11.0, 0.3)))
 
@@ -23,7 +23,9 @@ class Actor:
     colours: np.ndarray  # BGR of trousers, shirt and head
 
     @classmethod
-    def walking(cls, person: Person, heading: float, place: tuple, times: np.ndarray, rng) -> "Actor":
+    def walking(
+        cls, person: Person, heading: float, place: tuple, times: np.ndarray, rng: np.random.Generator
+    ) -> "Actor":
         walk = stroll(person, set(), times, rng)
         colours = [
             rng.integers(10, 130, 3),
@@ -36,10 +38,10 @@ class Actor:
         return Actor(self.vertices[::step], self.faces, self.colours)
 
 
-def crossing(people: list[Person], seconds: float, fps: float, rng) -> list[Actor]:
+def crossing(people: list[Person], seconds: float, fps: float, rng: np.random.Generator) -> list[Actor]:
     times = np.arange(round(seconds * fps)) / fps
     return [
-        Actor.walking(person, heading + rng.uniform(-10, 10), np.add(place, rng.uniform(-0.3, 0.3, 2)), times, rng)
+        Actor.walking(person, heading + rng.uniform(-10, 10), tuple(place + rng.uniform(-0.3, 0.3, 2)), times, rng)
         for person, (heading, place) in zip(people, CROSSING, strict=False)
     ]
 
@@ -62,13 +64,14 @@ class SceneCamera:
 
     def depths(self, vertices: np.ndarray, faces: np.ndarray) -> np.ndarray:
         image = np.full((self.height, self.width), NOTHING, np.float32)
-        rasterise(*self.project(vertices), faces, image)
+        columns, rows, depths = self.project(vertices)
+        rasterise(columns, rows, depths, faces, image)
         return image
 
     def perfect(self, actor: Actor) -> list[np.ndarray]:
         return [self.depths(vertices, actor.faces) < NOTHING for vertices in actor.vertices]
 
-    def film(self, actors: list[Actor], frames: int, rng) -> Iterator[np.ndarray]:
+    def film(self, actors: list[Actor], frames: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
         shape = self.height, self.width, 3
         scene = np.empty(shape, np.float32)
         scene[: self.height // 2], scene[self.height // 2 :] = rng.uniform(90, 200, 3), rng.uniform(130, 170)
@@ -100,7 +103,9 @@ class SceneLidar:
     columns: int = 1600
     raised: float = 1.5
 
-    def scan(self, actors: list[Actor], frames: int, rng, yard: bool = True) -> Iterator[np.ndarray]:
+    def scan(
+        self, actors: list[Actor], frames: int, rng: np.random.Generator, yard: bool = True
+    ) -> Iterator[np.ndarray]:
         down, across = np.radians(24) / self.beams, 2 * np.pi / self.columns
         elevation = (np.radians(8) - down * np.arange(self.beams))[:, None]
         for frame in range(frames):
@@ -131,10 +136,11 @@ def _where(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def save_video(frames: Iterable[np.ndarray], path: Path, fps: float, codec: str = "mp4v") -> Path:
-    video = None
+    video: cv2.VideoWriter | None = None
     for frame in frames:
         video = video or cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*codec), fps, frame.shape[1::-1])
         video.write(frame)
+    assert video
     video.release()
     return path
 

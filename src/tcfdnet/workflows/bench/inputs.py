@@ -1,0 +1,94 @@
+"""Simulated input of two sizes, each piece written when it is first asked for."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import count
+from pathlib import Path
+
+import numpy as np
+
+from tcfdnet.gallery import Gallery, Template
+from tcfdnet.inference import Recognizer
+from tcfdnet.io import write_walk
+from tcfdnet.simulate import Population, Site, simulate_walk
+from tcfdnet.simulate.recordings import Actor, SceneCamera, SceneLidar, crossing, save_scans, save_video
+from tcfdnet.walk import Modality
+from tcfdnet.workflows.simulate import simulate
+
+SEED = 4242
+SCENE_SECONDS = 5
+
+
+@dataclass(frozen=True)
+class Size:
+    strides: int  # in a walk, of 1.2 s each
+    gallery_walks: int
+    people: int  # in a dataset
+    steps: int
+    camera: SceneCamera
+    camera_fps: int
+    lidar: SceneLidar
+
+
+SIZES = {
+    "small": Size(1, 20, 4, 2, SceneCamera(640, 360), 10, SceneLidar(32, 900)),
+    "large": Size(50, 100_000, 40, 12, SceneCamera(1280, 720), 30, SceneLidar(64, 1600)),
+}
+
+
+class Inputs:
+    def __init__(self, size: Size, folder: Path, model: Recognizer) -> None:
+        self.size, self.folder, self.model = size, folder, model
+        self._numbers = count()
+        folder.mkdir()
+
+    def new_path(self, suffix: str = "") -> Path:
+        return self.folder / f"{next(self._numbers)}{suffix}"
+
+    @cached_property
+    def walks(self) -> list[Path]:
+        """A camera walk at 30 Hz, and a LiDAR walk at 10 Hz."""
+        pair = simulate_walk(Population(SEED).person(0), "00-nm", "045", _rng(), Site(camera_fps=30))
+        paths = [self.new_path(".npz") for _ in pair]
+        for walk, path in zip(pair, paths, strict=True):
+            write_walk(replace(walk, frames=[*walk.frames] * self.size.strides), path)
+        return paths
+
+    @cached_property
+    def gallery(self) -> Gallery:
+        gallery = Gallery(self.new_path(".db"), self.model)
+        # A model with long embeddings gets no more bytes than the shipped one's take.
+        walks = max(self.size.gallery_walks * 64 // int(np.prod(self.model.shape)), 20)
+        vectors = _rng().standard_normal((walks, *self.model.shape), np.float32)
+        vectors /= np.linalg.norm(vectors, axis=2, keepdims=True)
+        gallery.enroll_templates(
+            (f"p{row // 2}", Template(v, list(Modality)[row % 2])) for row, v in enumerate(vectors)
+        )
+        return gallery
+
+    @cached_property
+    def video(self) -> Path:
+        fps = self.size.camera_fps
+        return save_video(self.size.camera.film(_actors(fps), SCENE_SECONDS * fps, _rng()), self.new_path(".mp4"), fps)
+
+    @cached_property
+    def scans(self) -> Path:
+        return save_scans(self.size.lidar.scan(_actors(10), SCENE_SECONDS * 10, _rng()), self.new_path())
+
+    @cached_property
+    def unpacked(self) -> Path:
+        simulate(path := self.new_path(), self.size.people, SEED, form="walks")
+        return path
+
+    @cached_property
+    def packed(self) -> Path:
+        simulate(path := self.new_path(), self.size.people, SEED)
+        return path
+
+
+def _rng() -> np.random.Generator:
+    return np.random.default_rng(SEED)
+
+
+def _actors(fps: int) -> list[Actor]:
+    return crossing([Population(SEED).person(index) for index in range(3)], SCENE_SECONDS, fps, _rng())

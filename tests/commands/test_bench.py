@@ -1,0 +1,41 @@
+import json
+
+import pytest
+
+from tcfdnet.config import load_recipe
+from tcfdnet.workflows.bench.networks import network_to_time
+from tcfdnet.workflows.bench.timing import spread
+
+
+def rounds(run_cli, *arguments):
+    status, out, err = run_cli("bench", *arguments, "--json")
+    assert status == 0, err
+    return {one["name"]: one["rounds"] for suite in json.loads(out).values() for one in suite}
+
+
+def test_a_feature_is_timed_through_each_interface_at_each_size(run_cli):
+    timed = rounds(run_cli, "--feature", "identify", "--rounds", 1)
+    faces = "Python", "HTTP", "command"
+    assert list(timed) == [f"identify, {size}, {face}" for size in ("small", "large") for face in faces]
+
+
+def test_the_suites_for_a_gpu_run_on_a_cpu(run_cli, tiny_settings):
+    settings = [f"--set={key}={value}" for key, value in (tiny_settings | {"model.tower": "tiny"}).items()]
+    timed = rounds(run_cli, "embedding", "training", "--rounds", 2, *settings)
+    assert timed["paper, tuned against reference"] == pytest.approx([1], abs=1e-4)
+    assert len(timed["paper, 4 x 2 walks, ours"]) == len(timed["shipped model"]) == 2
+
+
+def test_the_tower_that_is_timed_has_the_size_of_vit_b():
+    tower = network_to_time(load_recipe("paper").model).tower
+    assert sum(weight.numel() for weight in tower.parameters()) == pytest.approx(86e6, rel=0.01)
+
+
+@pytest.mark.parametrize(("arguments", "choice"), [(["speed"], "start-up"), (["--feature", "enrol"], "enroll")])
+def test_an_unknown_name_gets_the_choices(run_cli, arguments, choice):
+    status, _, err = run_cli("bench", *arguments)
+    assert (status, choice in err) == (2, True)
+
+
+def test_a_spread_is_the_median_and_the_range():
+    assert spread([12345.6, 0.00123456, 2]) == "2 (0.001235 to 12350)"
