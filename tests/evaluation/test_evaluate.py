@@ -67,10 +67,7 @@ def test_published_rows_stand_only_beside_the_real_dataset(sustech1k, tmp_path, 
     assert evaluate(packed, OutlineModel())["published"] == {}
     monkeypatch.setitem(BENCHMARKS, "sustech1k", Benchmark("SUSTech1K", 4, 2, 8))
     rows = {row["method"]: row["results"] for row in evaluate(packed, OutlineModel())["published"]["lidar_to_camera"]}
-    assert (rows["TCFDNet"]["Overall"], rows["TCFDNet"]["Night"]) == (
-        {"rank1": 61.7, "rank5": 82.5},
-        {"rank1": 11.1},
-    )
+    assert (rows["TCFDNet"]["Overall"], rows["TCFDNet"]["Night"]) == ({"rank1": 61.7, "rank5": 82.5}, {"rank1": 11.1})
 
     write_manifest(packed, msgspec.structs.replace(Store(packed).manifest, simulated=True))
     document = evaluate(packed, OutlineModel(), published=True)

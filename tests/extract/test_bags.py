@@ -29,10 +29,7 @@ def message(types, data, kind, ros1):
 def write_bag(folder, form, topics):
     """`topics` maps a name to its kind and its frames at 10 Hz. A frame of None is not recorded."""
     ros1 = form.startswith("ros1")
-    types, path = (
-        get_typestore(Stores.ROS1_NOETIC if ros1 else Stores.LATEST),
-        folder / ("a.bag" if ros1 else "a"),
-    )
+    types, path = (get_typestore(Stores.ROS1_NOETIC if ros1 else Stores.LATEST), folder / ("a.bag" if ros1 else "a"))
     if ros1:
         writer = rosbag1.Writer(path)
         if "lz4" in form:
@@ -98,8 +95,4 @@ def test_a_subjects_passes_are_paired_by_time(film, scans, run_cli, tmp_path):
     status, output, _ = run_cli("extract", bag, "--subject", "Ada", "--all", "--out", tmp_path / "site", "--json")
     assert status == 0
     filed = [(Path(walk["path"]).parts[-2:], walk["first"]) for walk in json.loads(output)["walks"]]
-    assert filed == [
-        (("pass-001", "camera.npz"), 0),
-        (("pass-002", "camera.npz"), 40),
-        (("pass-002", "lidar.npz"), 0),
-    ]
+    assert filed == [(("pass-001", "camera.npz"), 0), (("pass-002", "camera.npz"), 40), (("pass-002", "lidar.npz"), 0)]

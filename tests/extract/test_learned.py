@@ -19,11 +19,7 @@ def test_touching_masks_overlap_and_a_repeated_mask_counts_once():
     masks = np.zeros((4, 100, 200), bool)
     masks[0, 10:90, 10:30] = masks[1, 12:90, 10:30] = masks[2, 10:90, 100:120] = masks[3, 10:90, 120:138] = True
     found = describe_masks(list(masks), np.zeros((100, 200, 3), np.uint8))
-    assert {(d.box[0, 0], d.flaw) for d in found} == {
-        (10, None),
-        (100, Flaw.OVERLAPPED),
-        (120, Flaw.OVERLAPPED),
-    }
+    assert {(d.box[0, 0], d.flaw) for d in found} == {(10, None), (100, Flaw.OVERLAPPED), (120, Flaw.OVERLAPPED)}
 
 
 def test_for_a_moving_camera_the_legs_say_who_walks(actors):

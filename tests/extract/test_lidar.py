@@ -68,10 +68,7 @@ def test_no_walker_found_gives_the_cause(scans, tmp_path):
 @pytest.mark.parametrize(("scene", "fps", "people"), [("one_walker", 10, 1), ("two_walkers", 5, 2)])
 def test_real_scans_agree_with_their_labels_at_any_bearing(shared, tmp_path, scene, fps, people, bearing):
     labels = json.loads((shared / "lidar/labels.json").read_text())
-    files, turn = (
-        sorted((shared / "lidar" / scene).iterdir()),
-        Rotation.from_euler("z", bearing, degrees=True),
-    )
+    files, turn = (sorted((shared / "lidar" / scene).iterdir()), Rotation.from_euler("z", bearing, degrees=True))
     found = walks_in(save_scans((turn.apply(read_cloud(file)) for file in files), tmp_path / "scans"), fps=fps)
     assert len(found) == people
     centres = [[] for _ in files]

@@ -77,11 +77,7 @@ def test_enrolling_from_a_recording_of_several_asks_who_is_meant(run_cli, run_js
 
 
 def test_verify(run_cli, run_json, site):
-    scans, same, other = (
-        saved(scans_of(9), "a.npz"),
-        saved(masks_of(9), "b.npz"),
-        saved(masks_of(20), "c.npz"),
-    )
+    scans, same, other = (saved(scans_of(9), "a.npz"), saved(masks_of(9), "b.npz"), saved(masks_of(20), "c.npz"))
     for options in [], ["--gallery", site.path]:
         assert [run_json("verify", scans, walk, *options)["same"] for walk in (same, other)] == [True, False]
     assert run_cli("verify", scans, same)[1].startswith("The same person")

@@ -19,7 +19,8 @@ from hypothesis import strategies as st
 
 from tcfdnet import Gallery, Modality, TcfdnetError
 from tcfdnet.gallery import Person, Records, Template, database
-from tcfdnet.gallery.text import clean_name, to_csv
+from tcfdnet.gallery.text import clean_name
+from tcfdnet.spreadsheet import to_csv
 
 AWKWARD = "<b>=1+1'; --"
 

@@ -108,10 +108,7 @@ def samples(tmp_path_factory):
 
 @settings(max_examples=300)
 @given(
-    st.integers(0, 5),
-    st.floats(0, 1),
-    st.integers(0, 9),
-    st.binary(max_size=4) | st.text(',;"\n 9-#').map(str.encode),
+    st.integers(0, 5), st.floats(0, 1), st.integers(0, 9), st.binary(max_size=4) | st.text(',;"\n 9-#').map(str.encode)
 )
 def test_a_mangled_cloud_gives_points_or_a_refusal(samples, which, where, removed, inserted):
     content = samples[which].read_bytes()

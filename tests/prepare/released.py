@@ -15,12 +15,7 @@ from tcfdnet.simulate import Population, Site, simulate_walk
 PEOPLE = ("0000", "0001", "0002", "0003", "0004")
 TRAIN, TEST = PEOPLE[:3], PEOPLE[3:]
 WALKS = (("00-nm", "000"), ("00-nm", "090-near"), ("01-nm", "000"), ("01-bg", "090-near"))
-FREEGAIT_WALKS = (
-    ("devid0", "seq_00"),
-    ("devid_1", "seq_00_new"),
-    ("devid_1", "seq_01_new"),
-    ("devid_2", "seq_00_new"),
-)
+FREEGAIT_WALKS = (("devid0", "seq_00"), ("devid_1", "seq_00_new"), ("devid_1", "seq_01_new"), ("devid_2", "seq_00_new"))
 START = 1_656_000_000
 
 

@@ -27,8 +27,7 @@ def saved(tmp_path_factory):
 
 @given(
     numpy_st.arrays(
-        st.sampled_from(["u1", "<i4", ">f8", "f2", "?"]),
-        numpy_st.array_shapes(min_dims=3, max_dims=3, min_side=0),
+        st.sampled_from(["u1", "<i4", ">f8", "f2", "?"]), numpy_st.array_shapes(min_dims=3, max_dims=3, min_side=0)
     ),
     st.permutations(range(3)),
     st.integers(0, 5),

@@ -122,12 +122,7 @@ def test_misplaced_doubled_and_swapped_walks_are_all_reported(source, out):
     shutil.copy(source / "0000/00-nm/000/camera.npz", source / "0000/00-nm/000/camera.npy")
     shutil.copy(source / "0001/00-nm/000/camera.npz", source / "0001/00-nm/000/lidar.npz")
     (source / "0001/01-nm/180").mkdir()
-    causes = [
-        "is not in a <subject>",
-        "are both camera walks",
-        "should be a lidar walk",
-        "no camera or lidar walk",
-    ]
+    causes = ["is not in a <subject>", "are both camera walks", "should be a lidar walk", "no camera or lidar walk"]
     assert [cause in text for cause, text in zip(causes, prepare(source, out).problems, strict=True)] == [True] * 4
 
 

@@ -71,11 +71,7 @@ def test_the_worst_miss_comes_first_with_the_right_walks_frames(tmp_path):
 
     misses = worst_misses(score(probes, gallery), pictures)
     worst, next_worst = misses["Camera to LiDAR"]
-    assert [(walk.name, walk.distance) for walk in worst] == [
-        ("a/01-nm/z", None),
-        ("c/00-nm/x", 1),
-        ("a/00-nm/x", 19),
-    ]
+    assert [(walk.name, walk.distance) for walk in worst] == [("a/01-nm/z", None), ("c/00-nm/x", 1), ("a/00-nm/x", 19)]
     assert next_worst[0].name == "b/01-nm/y"
     write_report(tmp_path / "report.html", "Misses", [], misses=misses)
     strips = re.findall(r'base64,([^"]+)', (tmp_path / "report.html").read_text(encoding="utf-8"))

@@ -138,11 +138,7 @@ def test_a_time_out_is_retried_and_then_named(build, mock):
 
 @pytest.mark.parametrize(
     ("answer", "requests", "cause"),
-    [
-        ((429, "slow down"), 3, "429: 'slow down'"),
-        ((404, "no model"), 1, "404"),
-        (completion(""), 4, "empty"),
-    ],
+    [((429, "slow down"), 3, "429: 'slow down'"), ((404, "no model"), 1, "404"), (completion(""), 4, "empty")],
 )
 def test_retries_are_bounded(build, mock, out, answer, requests, cause):
     mock.script = dict.fromkeys(range(100), answer)

@@ -110,13 +110,7 @@ def test_check_names_each_problem(run_cli, tmp_path):
     status, out, _ = run_cli("dictionary", "check", path, "--json")
     problems = json.loads(out)["problems"]
     assert (status, len(problems)) == (2, 4 + 14)
-    expected = [
-        "3 (lidar 090) repeats",
-        "other sensor",
-        "who the walker",
-        "too long",
-        "No entry for camera 045",
-    ]
+    expected = ["3 (lidar 090) repeats", "other sensor", "who the walker", "too long", "No entry for camera 045"]
     assert all(part in problem for part, problem in zip(expected, problems, strict=False))
 
 

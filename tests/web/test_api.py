@@ -111,10 +111,7 @@ def test_a_bad_upload_fails_by_the_name_that_the_user_knows(client):
         ({"fpir": "5"}, "such as 0.01"),
         ({"sensor_at": "1 2"}, "not a valid value for sensor_at"),
         ({"files": []}, "holds no file"),
-        (
-            {"files": [(io.BytesIO(b""), "a/1.png"), (io.BytesIO(b""), "b/1.png")]},
-            "another file has that name",
-        ),
+        ({"files": [(io.BytesIO(b""), "a/1.png"), (io.BytesIO(b""), "b/1.png")]}, "another file has that name"),
     ],
 )
 def test_bad_requests_name_their_cause(client, camera_file, fields, message):
@@ -171,10 +168,7 @@ def test_a_short_token_or_a_taken_port_is_refused(url, gallery):
     with pytest.raises(TcfdnetError, match="16 or more"), serving(gallery.model, gallery.path, 0, ""):
         pass
     port = urlsplit(url).port
-    with (
-        pytest.raises(TcfdnetError, match="Cannot use port"),
-        serving(gallery.model, gallery.path, port, None),
-    ):
+    with pytest.raises(TcfdnetError, match="Cannot use port"), serving(gallery.model, gallery.path, port, None):
         pass
 
 

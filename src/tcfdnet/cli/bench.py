@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from tcfdnet.cli.options import DeviceOption, JsonOption, ModelOption, SetOption, print_json
+from tcfdnet.cli.options import DeviceOption, JsonOption, ModelOption, SetOption, answer
 
 app = typer.Typer()
 
@@ -33,7 +33,8 @@ def bench(
     from tcfdnet.workflows.bench import Setup, bench, tables
 
     results = bench(suites or ["features"] * bool(feature), Setup(rounds, model, device, settings or (), feature or ()))
-    if as_json:
-        print_json({suite: [asdict(one) for one in measurements] for suite, measurements in results.items()})
-    else:
-        typer.echo("\n\n".join(map(to_text, tables(results))))
+    answer(
+        {suite: [asdict(one) for one in measurements] for suite, measurements in results.items()},
+        "\n\n".join(map(to_text, tables(results))),
+        as_json,
+    )

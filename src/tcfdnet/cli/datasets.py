@@ -14,14 +14,14 @@ from tcfdnet.cli.options import (
     SensorAtOption,
     UnitsOption,
     UpOption,
+    answer,
     print_json,
 )
 
 app = typer.Typer()
 
 LayoutOption = Annotated[
-    str | None,
-    typer.Option("--layout", help="sustech1k, freegait or walks. Default: told from the files' names."),
+    str | None, typer.Option("--layout", help="sustech1k, freegait or walks. Default: told from the files' names.")
 ]
 SplitOption = Annotated[
     Path | None, typer.Option("--split", metavar="FILE", help="A JSON file with TRAIN_SET and TEST_SET.")
@@ -65,7 +65,8 @@ def prepare(
         sensor_at=sensor_at,
     )
     if as_json:
-        return print_json(asdict(done))
+        print_json(asdict(done))
+        return
     typer.echo(
         f"Packed {done.walks:,} walks of {done.people:,} people into {done.out} ({done.layout} layout): "
         f"{done.camera_walks:,} by camera, {done.lidar_walks:,} by LiDAR."
@@ -75,7 +76,7 @@ def prepare(
             typer.echo(f"  {name}: {count.found:,} of {count.listed:,} listed people, {count.walks:,} walks")
         elif count.found:
             typer.echo(f"  in neither list, so unused: {count.found:,} people, {count.walks:,} walks")
-    return typer.echo(
+    typer.echo(
         f"Bad files left out: {len(done.problems):,}, listed above. Mend them and run this again."
         if done.problems
         else "No bad files."
@@ -97,13 +98,11 @@ def evaluate(
     layout: LayoutOption = None,
     split: SplitOption = None,
     fpir: Annotated[
-        list[float] | None,
-        typer.Option(help="Report FNIR at this FPIR; may be repeated. Default: 0.003, 0.01, 0.1."),
+        list[float] | None, typer.Option(help="Report FNIR at this FPIR; may be repeated. Default: 0.003, 0.01, 0.1.")
     ] = None,
     resamples: Annotated[int, typer.Option(help="Bootstrap draws for the 95% intervals; 0 for none.")] = 1000,
     published: Annotated[
-        bool,
-        typer.Option("--published", help="Show published rows for an .npz or a part of the real dataset."),
+        bool, typer.Option("--published", help="Show published rows for an .npz or a part of the real dataset.")
     ] = False,
     csv: Annotated[Path | None, _output("Write the figures as CSV.")] = None,
     latex: Annotated[Path | None, _output("Write the tables as LaTeX.")] = None,
@@ -142,4 +141,4 @@ def evaluate(
         engine=engine,
     )
     if is_main_process():
-        print_json(document) if as_json else typer.echo(document_text(document))
+        answer(document, document_text(document), as_json)

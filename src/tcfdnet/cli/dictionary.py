@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from tcfdnet.cli.options import JsonOption, print_json
+from tcfdnet.cli.options import JsonOption, answer, print_json
 from tcfdnet.errors import TcfdnetError
 
 app = typer.Typer(help="Build, show and check the text that describes each sensor.", no_args_is_help=True)
@@ -21,8 +21,7 @@ def build(
     rounds: Annotated[int, typer.Option(help="Descriptions for each sensor and view.")] = 16,
     attempts: Annotated[int, typer.Option(help="Replies to try for each description.")] = 8,
     key_env: Annotated[
-        str | None,
-        typer.Option(metavar="NAME", help="The environment variable with the key. Default: OPENAI_API_KEY."),
+        str | None, typer.Option(metavar="NAME", help="The environment variable with the key. Default: OPENAI_API_KEY.")
     ] = None,
     temperature: Annotated[float, typer.Option(help="Lower suits small models.")] = 1.0,
     max_tokens: Annotated[int, typer.Option(min=1, help="The longest reply, reasoning included.")] = 2048,
@@ -41,10 +40,7 @@ def build(
 
     server = Server(url, model, key_env, temperature, max_tokens, timeout, retries)
     count = len(build_dictionary(out, server, rounds=rounds, attempts=attempts).entries)
-    if as_json:
-        print_json({"path": str(out), "entries": count})
-    else:
-        typer.echo(f"Wrote {count} entries to {out}.")
+    answer({"path": str(out), "entries": count}, f"Wrote {count} entries to {out}.", as_json)
 
 
 @app.command()
@@ -72,9 +68,10 @@ def check(file: FileArgument = None, as_json: JsonOption = False) -> None:
 
     dictionary = load_dictionary(file)
     problems = find_problems(dictionary)
-    if as_json:
-        print_json({"entries": len(dictionary.entries), "problems": problems})
-    else:
-        typer.echo("\n".join(problems) or f"{len(dictionary.entries)} entries, no problems.")
+    answer(
+        {"entries": len(dictionary.entries), "problems": problems},
+        "\n".join(problems) or f"{len(dictionary.entries)} entries, no problems.",
+        as_json,
+    )
     if problems:
         raise TcfdnetError(f"Problems in {file}: {len(problems)}.")

@@ -18,6 +18,7 @@ from tcfdnet.cli.options import (
     SensorAtOption,
     UnitsOption,
     UpOption,
+    answer,
     print_json,
 )
 from tcfdnet.errors import needs_extra
@@ -46,10 +47,7 @@ def demo(
     from tcfdnet.workflows.demo import run_demo, unused_folder
 
     outcome = run_demo(load(model, device, engine), out or unused_folder(Path("tcfdnet-demo")))
-    if as_json:
-        print_json(outcome.document())
-    else:
-        typer.echo(outcome.describe())
+    answer(outcome.document(), outcome.describe(), as_json)
 
 
 @app.command()
@@ -123,10 +121,7 @@ def identify(
     for path in walks:
         found = walks_in(path, fps=fps, units=units, up=up, sensor_at=sensor_at)
         sightings += identify_found(site, found, str(path), top=top, fpir=fpir)
-    if as_json:
-        print_json(sightings)
-    else:
-        typer.echo("\n\n".join(map(describe, sightings)))
+    answer(sightings, "\n\n".join(map(describe, sightings)), as_json)
 
 
 @app.command()

@@ -1,7 +1,7 @@
 """`tcfdnet gallery ...`. Only `calibrate` and `migrate` load a model."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, astuple, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -17,6 +17,7 @@ from tcfdnet.cli.options import (
     SensorAtOption,
     UnitsOption,
     UpOption,
+    answer,
     print_json,
 )
 from tcfdnet.errors import TcfdnetError
@@ -55,21 +56,21 @@ def log(gallery: GalleryArgument, csv: CsvOption = None, as_json: JsonOption = F
 def info(gallery: GalleryArgument, as_json: JsonOption = False) -> None:
     """Show a gallery's size, model, retention period and calibration."""
     summary = _records(gallery).summary()
-    _report(summary, "\n".join(f"{key}: {json.dumps(value)}" for key, value in summary.items()), as_json)
+    answer(summary, "\n".join(f"{key}: {json.dumps(value)}" for key, value in summary.items()), as_json)
 
 
 @app.command()
 def rename(gallery: GalleryArgument, name: NameArgument, new_name: str, as_json: JsonOption = False) -> None:
     """Change a person's name."""
     _records(gallery).rename(name, new_name)
-    _report({"name": new_name}, f"Renamed {name} to {new_name}.", as_json)
+    answer({"name": new_name}, f"Renamed {name} to {new_name}.", as_json)
 
 
 @app.command()
 def remove(gallery: GalleryArgument, name: NameArgument, as_json: JsonOption = False) -> None:
     """Erase a person: their name, embeddings and kept walks. Backups are not changed."""
     count = _records(gallery).remove(name)
-    _report({"erased_walks": count}, f"Erased {name} and their {count} walk(s).", as_json)
+    answer({"erased_walks": count}, f"Erased {name} and their {count} walk(s).", as_json)
 
 
 @app.command()
@@ -84,7 +85,7 @@ def expire(
         raise TcfdnetError("Give either --days N or --never.")
     count = _records(gallery).expire(days)
     period = "until they are removed" if never else f"for {days:g} days"
-    _report({"erased_walks": count}, f"Walks are kept {period}. Erased {count} walk(s).", as_json)
+    answer({"erased_walks": count}, f"Walks are kept {period}. Erased {count} walk(s).", as_json)
 
 
 @app.command()
@@ -107,7 +108,7 @@ def export(
 def backup(gallery: GalleryArgument, out: NewFileArgument, as_json: JsonOption = False) -> None:
     """Copy a gallery safely, even while it is in use. The copy is itself a gallery."""
     _records(gallery).backup(out)
-    _report({"path": str(out)}, f"Wrote {out}.", as_json)
+    answer({"path": str(out)}, f"Wrote {out}.", as_json)
 
 
 @app.command()
@@ -128,15 +129,14 @@ def migrate(
     missing = sorted(before - {person.name for person in _records(out).people()})
     text = f"Wrote {out}, without {dropped} walk(s) that were not kept."
     text += "".join(f"\nTo enrol again: {name}" for name in missing)
-    _report({"path": str(out), "dropped_walks": dropped, "missing_people": missing}, text, as_json)
+    answer({"path": str(out), "dropped_walks": dropped, "missing_people": missing}, text, as_json)
 
 
 @app.command()
 def calibrate(
     gallery: GalleryArgument,
     labelled: Annotated[
-        Path | None,
-        typer.Argument(help="A folder of walks for each person. Default: the gallery's own walks."),
+        Path | None, typer.Argument(help="A folder of walks for each person. Default: the gallery's own walks.")
     ] = None,
     clear: Annotated[bool, typer.Option("--clear", help="Go back to uncalibrated decisions.")] = False,
     fps: FpsOption = None,
@@ -157,10 +157,10 @@ def calibrate(
     site = Gallery(gallery, load(model, device, engine))
     if clear:
         site.set_calibration({})
-        _report({}, "Cleared the calibration.", as_json)
+        answer({}, "Cleared the calibration.", as_json)
         return
     results = workflow.calibrate(site, labelled, fps=fps, units=units, up=up, sensor_at=sensor_at)
-    _report({key: asdict(result) for key, result in results.items()}, workflow.describe(results), as_json)
+    answer({key: asdict(result) for key, result in results.items()}, workflow.describe(results), as_json)
 
 
 def _records(path: Path) -> "Records":
@@ -169,28 +169,17 @@ def _records(path: Path) -> "Records":
     return Records(path)
 
 
-def _report(document: Any, text: str, as_json: bool) -> None:
-    if as_json:
-        print_json(document)
-    else:
-        typer.echo(text)
-
-
 def _show(kind: type, rows: Sequence[Any], csv: Path | None, as_json: bool) -> None:
-    from tcfdnet.gallery.text import to_csv
+    from tcfdnet.reports.terminal import aligned
+    from tcfdnet.spreadsheet import to_csv
 
     if csv:
         with atomic_file(csv) as draft:
             draft.write_bytes(to_csv(kind, rows))
-        _report({"path": str(csv)}, f"Wrote {csv}.", as_json)
+        answer({"path": str(csv)}, f"Wrote {csv}.", as_json)
     elif as_json:
         print_json([asdict(row) for row in rows])
     else:
         heading = [field.name.replace("_", " ") for field in fields(kind)]
-        typer.echo(_aligned([heading, *map(astuple, rows)]))
-
-
-def _aligned(rows: Iterable[Sequence[Any]]) -> str:
-    cells = [["-" if cell is None else str(cell) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+        cells = [["-" if cell is None else str(cell) for cell in astuple(row)] for row in rows]
+        typer.echo(aligned(heading, cells))

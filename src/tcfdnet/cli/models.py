@@ -14,6 +14,7 @@ from tcfdnet.cli.options import (
     SensorAtOption,
     UnitsOption,
     UpOption,
+    answer,
     print_json,
 )
 
@@ -39,10 +40,7 @@ def embed(
 
     shape = embed_files(walks, out, model, device, engine, fps=fps, units=units, up=up, sensor_at=sensor_at)
     if is_main_process():
-        if as_json:
-            print_json({"path": str(out), "shape": shape})
-        else:
-            typer.echo(f"Wrote embeddings of shape {shape} to {out}.")
+        answer({"path": str(out), "shape": shape}, f"Wrote embeddings of shape {shape} to {out}.", as_json)
 
 
 @app.command()
@@ -86,7 +84,4 @@ def export(
     from tcfdnet.workflows.export import export
 
     files = [str(path) for path in export(out, model)]
-    if as_json:
-        print_json({"files": files})
-    else:
-        typer.echo("\n".join(files))
+    answer({"files": files}, "\n".join(files), as_json)

@@ -15,12 +15,10 @@ EngineOption = Annotated[
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 SetOption = Annotated[
-    list[str] | None,
-    typer.Option("--set", metavar="KEY=VALUE", help="Override a setting, as in train.steps=100."),
+    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Override a setting, as in train.steps=100.")
 ]
 FpsOption = Annotated[
-    float | None,
-    typer.Option("--fps", help="Frames a second, where the file has none. Default: camera 30, LiDAR 10."),
+    float | None, typer.Option("--fps", help="Frames a second, where the file has none. Default: camera 30, LiDAR 10.")
 ]
 UnitsOption = Annotated[str, typer.Option("--units", help="Length unit of point clouds: m, cm, mm or ft.")]
 UpOption = Annotated[str, typer.Option("--up", help="The axis of point clouds that points up: z, y, -y, ...")]
@@ -32,3 +30,10 @@ SensorAtOption = Annotated[
 
 def print_json(document: Any) -> None:
     typer.echo(json.dumps(document, indent=2, allow_nan=False))
+
+
+def answer(document: Any, text: str, as_json: bool) -> None:
+    if as_json:
+        print_json(document)
+    else:
+        typer.echo(text)

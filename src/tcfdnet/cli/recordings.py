@@ -6,15 +6,7 @@ from typing import Annotated
 
 import typer
 
-from tcfdnet.cli.options import (
-    DeviceOption,
-    FpsOption,
-    JsonOption,
-    SensorAtOption,
-    UnitsOption,
-    UpOption,
-    print_json,
-)
+from tcfdnet.cli.options import DeviceOption, FpsOption, JsonOption, SensorAtOption, UnitsOption, UpOption, print_json
 from tcfdnet.errors import TcfdnetError
 
 app = typer.Typer()
@@ -30,15 +22,13 @@ class Segmenter(StrEnum):
 @app.command()
 def extract(
     recordings: Annotated[
-        list[Path],
-        typer.Argument(metavar="RECORDING...", help="A video, a ROS bag, or a folder of photos or scans."),
+        list[Path], typer.Argument(metavar="RECORDING...", help="A video, a ROS bag, or a folder of photos or scans.")
     ],
     out: Annotated[Path, typer.Option(metavar="DIR", help="A new folder; with --subject, a dataset to add to.")],
     subject: Annotated[str | None, typer.Option(metavar="NAME", help="File the walks as this person's.")] = None,
     condition: Annotated[str, typer.Option(help="With --subject: 00-nm for a gallery, 01-nm for probes.")] = "00-nm",
     person: Annotated[
-        list[int] | None,
-        typer.Option(min=1, help="With --subject: a walk to file, counted from 1. Repeatable."),
+        list[int] | None, typer.Option(min=1, help="With --subject: a walk to file, counted from 1. Repeatable.")
     ] = None,
     everyone: Annotated[bool, typer.Option("--all", help="With --subject: every walk is theirs.")] = False,
     topic: Annotated[list[str] | None, typer.Option(help="A bag's topic to read. Repeatable.")] = None,

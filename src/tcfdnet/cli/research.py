@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from tcfdnet.cli.options import DeviceOption, JsonOption, SetOption, print_json
+from tcfdnet.cli.options import DeviceOption, JsonOption, SetOption, answer, print_json
 
 app = typer.Typer()
 
@@ -21,8 +21,7 @@ def simulate(
         int | None, typer.Option(help="How many of them to keep for evaluation. Default: no split.")
     ] = None,
     preset: Annotated[
-        str,
-        typer.Option(help="basic (4 walks each), benchmark (12 views, 8 conditions) or varied (many sensors)."),
+        str, typer.Option(help="basic (4 walks each), benchmark (12 views, 8 conditions) or varied (many sensors).")
     ] = "basic",
     motion: Annotated[Path | None, typer.Option(metavar="BVH_DIR", help="Drive the bodies with these clips.")] = None,
     leave_out: Annotated[str, typer.Option(help="Performers in BVH_DIR to leave out, as in 02,08.")] = "",
@@ -59,10 +58,7 @@ def simulate(
         jobs=jobs or -1,
         **{name: value for name, value in site.items() if value},
     )
-    if as_json:
-        print_json({"path": str(out), "subjects": subjects})
-    else:
-        typer.echo(f"Wrote {subjects:,} simulated people to {out}.")
+    answer({"path": str(out), "subjects": subjects}, f"Wrote {subjects:,} simulated people to {out}.", as_json)
 
 
 @app.command()

@@ -22,10 +22,7 @@ class Benchmark:
         return official and people >= 0.9 * self.test_people and walks >= 0.5 * self.test_walks
 
 
-BENCHMARKS = {
-    "sustech1k": Benchmark("SUSTech1K", 250, 800, 19_228),
-    "freegait": Benchmark("FreeGait", 500, 695, 6_921),
-}
+BENCHMARKS = {"sustech1k": Benchmark("SUSTech1K", 250, 800, 19_228), "freegait": Benchmark("FreeGait", 500, 695, 6_921)}
 
 NA = None
 # Tables 1 and 2: rank-1 for each condition and Overall, then Overall's rank-5.

@@ -13,6 +13,7 @@ from tcfdnet.evaluation.open_set import DEFAULT_FPIRS, OpenSet, open_set_rates
 from tcfdnet.evaluation.protocols import OVERALL, Protocol, protocol_named
 from tcfdnet.evaluation.search import Searches, search
 from tcfdnet.scoring.distance import Metric
+from tcfdnet.walk import Modality, sensors_of
 
 CROSS_MODAL = ("camera_to_lidar", "lidar_to_camera")
 DIRECTIONS = (*CROSS_MODAL, "camera_to_camera", "lidar_to_lidar")
@@ -67,11 +68,11 @@ def score(
     """
     rules = protocol_named(protocol, probe_keys, gallery_keys)
     check_options(metric, directions, resamples, fpirs)
-    sensors = {name: walks for name, walks in (("camera", camera), ("lidar", lidar)) if walks}
+    sensors = {name: walks for name, walks in zip(Modality, (camera, lidar), strict=True) if walks}
     unscored, scored = unscorable(sensors, rules, directions), {}
     for direction in dict.fromkeys(directions):
         if direction not in unscored:
-            probes, gallery = (sensors[name] for name in direction.split("_to_"))
+            probes, gallery = (sensors[name] for name in sensors_of(direction))
             scored[direction] = _score_direction(probes, gallery, rules, metric, resamples, fpirs)
     return Evaluation(protocol, rules, metric, scored, unscored)
 
@@ -87,11 +88,11 @@ def check_options(metric: str | None, directions: Sequence[str], resamples: int,
         raise TcfdnetError(f"An FPIR is a share between 0 and 1, such as 0.01, not {list(fpirs)}.")
 
 
-def unscorable(sensors: Mapping[Any, Embeddings], rules: Protocol, directions: Sequence[str]) -> dict[str, str]:
+def unscorable(sensors: Mapping[Modality, Embeddings], rules: Protocol, directions: Sequence[str]) -> dict[str, str]:
     """The directions that cannot be scored, and why. Needs only labels, so it can precede embedding."""
     reasons = {}
     for direction in directions:
-        names = direction.split("_to_")
+        names = sensors_of(direction)
         if absent := [name for name in names if name not in sensors]:
             reasons[direction] = f"There are no {absent[0]} walks."
         elif reason := _obstacle(sensors[names[0]], sensors[names[1]], rules):
@@ -120,12 +121,7 @@ def _found(walks: Embeddings) -> str:
 
 
 def _score_direction(
-    probes: Embeddings,
-    gallery: Embeddings,
-    rules: Protocol,
-    metric: Metric,
-    resamples: int,
-    fpirs: Sequence[float],
+    probes: Embeddings, gallery: Embeddings, rules: Protocol, metric: Metric, resamples: int, fpirs: Sequence[float]
 ) -> DirectionScores:
     conditions, gallery_rows = rules.probes(probes), np.flatnonzero(rules.gallery(gallery))
     rows = np.flatnonzero(np.any(list(conditions.values()), axis=0))

@@ -21,11 +21,7 @@ def empty_scene(samples: list[np.ndarray]) -> np.ndarray:
         if cv2.countNonZero(changed) < changed.size / 3:
             for region, mask in regions_of(changed):
                 if _is_ghost(mask, sample[region], scene[region]):
-                    np.copyto(
-                        scene[region],
-                        sample[region],
-                        where=cv2.dilate(mask, SPECK, iterations=3)[..., None] > 0,
-                    )
+                    np.copyto(scene[region], sample[region], where=cv2.dilate(mask, SPECK, iterations=3)[..., None] > 0)
     return scene
 
 

@@ -41,10 +41,7 @@ def detect_against_scene(
 
 
 def _frames_with_scene(
-    source: Source,
-    fps: float,
-    prepare: Callable[[np.ndarray], np.ndarray],
-    model: Callable[[list[np.ndarray]], Scene],
+    source: Source, fps: float, prepare: Callable[[np.ndarray], np.ndarray], model: Callable[[list[np.ndarray]], Scene]
 ) -> Iterator[tuple[np.ndarray, Scene]]:
     """Each prepared frame, with `model` of the samples around it.
 

@@ -113,8 +113,7 @@ def erase_walks(db: sqlite3.Connection, where: str, values: list[Any], why: str)
     db.execute(f"DELETE FROM walks WHERE {where}", values)
     for person, count in counts:
         db.execute(
-            "DELETE FROM people WHERE id = ? AND NOT EXISTS (SELECT 1 FROM walks WHERE person = ?)",
-            [person] * 2,
+            "DELETE FROM people WHERE id = ? AND NOT EXISTS (SELECT 1 FROM walks WHERE person = ?)", [person] * 2
         )
         log(db, "erase", person, f"{count} walk(s), {why}")
     if counts:

@@ -11,7 +11,7 @@ from tcfdnet.gallery.template import Template
 from tcfdnet.scoring.distance import distance
 from tcfdnet.scoring.outlier import chance_of_standing_out
 from tcfdnet.scoring.tail import Tail, closeness
-from tcfdnet.walk import Modality
+from tcfdnet.walk import Modality, direction
 
 if TYPE_CHECKING:
     from tcfdnet.inference import Recognizer
@@ -45,10 +45,6 @@ class TooThin(Exception):
 def check_rate(rate: float) -> None:
     if not 0 < rate <= 0.5:
         raise TcfdnetError(f"The false-positive rate is a share above 0 and up to 0.5, such as 0.01, not {rate:g}.")
-
-
-def direction(probe: Modality, enrolled: Modality) -> str:
-    return f"{probe}_to_{enrolled}"
 
 
 def apart(model: "Recognizer", first: Template, second: Template) -> np.ndarray:

@@ -1,11 +1,6 @@
-"""Users' text on its way into the gallery, and out to spreadsheets."""
+"""Users' text on its way into the gallery."""
 
-import csv
-import io
 import unicodedata
-from collections.abc import Iterable
-from dataclasses import astuple, fields
-from typing import Any
 
 from tcfdnet.errors import TcfdnetError
 
@@ -31,17 +26,3 @@ def _clean(text: str, what: str, limit: int) -> str:
     if any(unicodedata.category(character) in ("Cc", "Cs") for character in text):
         raise TcfdnetError(f"{what} cannot hold control characters or undecodable bytes: {text!a}.")
     return text
-
-
-def to_csv(kind: type, rows: Iterable[Any]) -> bytes:
-    """Dataclasses of one `kind` as CSV in which no cell is a formula."""
-    table = io.StringIO()
-    # Quoting all text keeps a name whole where the spreadsheet splits on semicolons too.
-    writer = csv.writer(table, quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerow(field.name for field in fields(kind))
-    writer.writerows(map(_inert, astuple(row)) for row in rows)
-    return table.getvalue().encode("utf-8-sig")  # Excel reads accents rightly only after this mark
-
-
-def _inert(cell: Any) -> Any:
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@")) else cell

@@ -25,11 +25,7 @@ class Verification:
 
 
 def verify(
-    model: "Recognizer",
-    first: Template,
-    second: Template,
-    site: Site | None = None,
-    fmr: float = DEFAULT_RATE,
+    model: "Recognizer", first: Template, second: Template, site: Site | None = None, fmr: float = DEFAULT_RATE
 ) -> Verification:
     """The same person, if different people would match as well in under `fmr` of comparisons.
 

@@ -44,8 +44,7 @@ class Recognizer:
     def embed(self, walks: Iterable[Walk]) -> np.ndarray:
         """Float32 (walks, parts, dim). Sensors and lengths may be mixed."""
         return self._embed_each(
-            [walks] if isinstance(walks, Walk) else walks,
-            lambda walk: (self.frames_of(walk), walk.modality, walk.fps),
+            [walks] if isinstance(walks, Walk) else walks, lambda walk: (self.frames_of(walk), walk.modality, walk.fps)
         )
 
     def embed_packed(self, store: Store, entries: Sequence[Entry], modality: Modality) -> np.ndarray:

@@ -114,11 +114,7 @@ class _Bag:
             yield self._decode(message.data, message.kind)
 
     def source(self, topic: str) -> Source:
-        name, times, modality = (
-            f"{self.path} {topic}",
-            np.array(self.times[topic]),
-            MODALITIES[self.kinds[topic]],
-        )
+        name, times, modality = (f"{self.path} {topic}", np.array(self.times[topic]), MODALITIES[self.kinds[topic]])
 
         def read(step: int) -> Iterator[np.ndarray]:
             with reading(self.path, "a ROS bag"):
@@ -138,12 +134,13 @@ def _is_readable(message: Any) -> bool:
 
 def _points(message: Any, name: str) -> np.ndarray:
     refuse_too_many_points(message.height * message.width, name)
-    fields, order = message.fields, ">" if message.is_bigendian else "<"
+    fields = [field for field in message.fields if field.name in ("x", "y", "z")]
+    order = ">" if message.is_bigendian else "<"
     record = np.dtype(
         {
-            "names": [field.name for field in fields if field.name in ("x", "y", "z")],
-            "formats": [order + FIELD_TYPES[field.datatype] for field in fields if field.name in ("x", "y", "z")],
-            "offsets": [field.offset for field in fields if field.name in ("x", "y", "z")],
+            "names": [field.name for field in fields],
+            "formats": [order + FIELD_TYPES[field.datatype] for field in fields],
+            "offsets": [field.offset for field in fields],
             "itemsize": message.point_step,
         }
     )

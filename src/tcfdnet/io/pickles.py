@@ -128,12 +128,7 @@ def read_pickled_arrays(path: Path) -> np.ndarray | list[np.ndarray]:
 
 
 def read_pickled_walk(
-    path: Path,
-    fps: float | None = None,
-    *,
-    units: str = "m",
-    up: str = "z",
-    sensor_at: Sequence[float] | None = None,
+    path: Path, fps: float | None = None, *, units: str = "m", up: str = "z", sensor_at: Sequence[float] | None = None
 ) -> Walk:
     """Read silhouettes, depth images or clouds, told apart by shape and type, and checked like any walk."""
     form, frames, fps = _read_frames(Path(path), fps)

@@ -34,7 +34,7 @@ def read_table(path: Path) -> np.ndarray:
             if not any(map(str.strip, row)) or (row[0].startswith("#") and row[0].lower() not in MISSING):
                 continue
             try:
-                values.extend([_number(row[column], delimiter) for column in columns])
+                values.extend([_number(row[column]) for column in columns])
             except (ValueError, IndexError):
                 found = delimiter.join(row)[:80]
                 raise TcfdnetError(f"{path}, line {number}: expected x, y and z, but found {found!r}.") from None
@@ -47,7 +47,7 @@ def _rows(lines: Iterator[str], delimiter: str) -> Iterator[list[str]]:
     return map(str.split, lines) if delimiter == " " else csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
 
 
-def _number(cell: str, delimiter: str) -> float:
+def _number(cell: str) -> float:
     try:
         return float(cell)
     except ValueError:
@@ -56,12 +56,12 @@ def _number(cell: str, delimiter: str) -> float:
         return float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
 
 
-def _numbers_in(row: list[str], delimiter: str) -> list[int]:
+def _numbers_in(row: list[str]) -> list[int]:
     """The positions of the cells that are numbers."""
     positions = []
     for position, cell in enumerate(row):
         try:
-            _number(cell, delimiter)
+            _number(cell)
         except ValueError:
             continue
         if cell.strip().lower() not in MISSING:
@@ -80,7 +80,7 @@ def _find_layout(head: list[str], path: Path) -> tuple[str, int, list[int]]:
     for start, line in enumerate(head):
         # Commas come last but one, as they may be decimal marks between the other delimiters.
         for delimiter in (";", "\t", "|", " ", ",") if ", " not in line else ";\t|,":
-            numbers = _numbers_in(next(_rows(iter([line]), delimiter), []), delimiter)
+            numbers = _numbers_in(next(_rows(iter([line]), delimiter), []))
             if len(numbers) < 3 or line.startswith("#"):
                 continue
             rows = list(_rows(iter(head), delimiter))

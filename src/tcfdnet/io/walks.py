@@ -18,20 +18,7 @@ from tcfdnet.walk.checks import WholeSceneError, checked_fps, refuse_too_many_fr
 from tcfdnet.walk.coordinates import Coordinates
 
 VERSION = 1
-VIDEO_SUFFIXES = {
-    ".mp4",
-    ".m4v",
-    ".mov",
-    ".avi",
-    ".mkv",
-    ".webm",
-    ".mpg",
-    ".mpeg",
-    ".ts",
-    ".mts",
-    ".wmv",
-    ".gif",
-}
+VIDEO_SUFFIXES = {".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".ts", ".mts", ".wmv", ".gif"}
 BAG_SUFFIXES = {".bag", ".mcap", ".db3"}
 
 

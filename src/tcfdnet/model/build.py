@@ -23,10 +23,7 @@ def build_network(config: ModelConfig) -> TCFDNet:
         camera, lidar = texts.values()
         features = encode_texts(config.tower, camera + lidar)
         if config.text == "swapped":
-            texts, features = (
-                {Modality.CAMERA: lidar, Modality.LIDAR: camera},
-                features.roll(len(lidar), dims=0),
-            )
+            texts, features = ({Modality.CAMERA: lidar, Modality.LIDAR: camera}, features.roll(len(lidar), dims=0))
     tower = load_vision_tower(config.tower) if config.vit else None
     network = TCFDNet(Blueprint(config, tower.shape if tower else None, texts, features.shape[1]))
     if tower:

@@ -52,10 +52,7 @@ class TCFDNet(nn.Module):
             self.adapter = Adapter(blueprint.tower.out, dim)
         if config.resnet:
             self.resnet = ResNet9(
-                STANCE_CHANNELS if config.stance_window else 3,
-                config.widths,
-                config.stem_stride,
-                config.shared_stem,
+                STANCE_CHANNELS if config.stance_window else 3, config.widths, config.stem_stride, config.shared_stem
             )
         if config.mf:
             self.mf = MultiGrainedFusion(dim, config.mf_heads, config.mf_layers, config.mf_residual)

@@ -111,11 +111,7 @@ def _pretrained_model(source: str) -> Any:
 def _from_transformers(model: Any) -> VisionTower:
     from transformers.image_utils import OPENAI_CLIP_MEAN, OPENAI_CLIP_STD
 
-    config, theirs, siglip = (
-        model.config.vision_config,
-        model.vision_model,
-        model.config.model_type == "siglip",
-    )
+    config, theirs, siglip = (model.config.vision_config, model.vision_model, model.config.model_type == "siglip")
     tower = VisionTower(
         TowerShape(
             width=config.hidden_size,
@@ -143,11 +139,7 @@ def _from_transformers(model: Any) -> VisionTower:
                 torch.cat([getattr(p, name) for p in (attention.q_proj, attention.k_proj, attention.v_proj)])
             )
         same += [(ours.norm, layer.layer_norm1), (ours.out, attention.out_proj)]
-        same += [
-            (ours.mlp.norm, layer.layer_norm2),
-            (ours.mlp.fc1, layer.mlp.fc1),
-            (ours.mlp.fc2, layer.mlp.fc2),
-        ]
+        same += [(ours.mlp.norm, layer.layer_norm2), (ours.mlp.fc1, layer.mlp.fc1), (ours.mlp.fc2, layer.mlp.fc2)]
     if siglip:
         pool, head, width = tower.pool, theirs.head, config.hidden_size
         weight, bias = head.attention.in_proj_weight, head.attention.in_proj_bias

@@ -35,9 +35,7 @@ class ResNet9(nn.Module):
         self.stems = nn.ModuleDict(
             {
                 name: nn.Sequential(
-                    ConvNorm(channels, first, 3, stem_stride),
-                    nn.ReLU(inplace=True),
-                    ResidualBlock(first, first, 1),
+                    ConvNorm(channels, first, 3, stem_stride), nn.ReLU(inplace=True), ResidualBlock(first, first, 1)
                 )
                 for name in (["both"] if shared_stem else [modality.value for modality in Modality])
             }

@@ -13,9 +13,7 @@ class StabilityEnhancement(nn.Module):
         locations, bottleneck = -(-grid[0] // 2) * -(-grid[1] // 2), max(dim // 16, 4)
         self.spatial = nn.Conv2d(dim, dim, 3, stride=2, padding=1)
         self.bottleneck = nn.Sequential(
-            nn.Linear(locations * dim, bottleneck, bias=False),
-            nn.LeakyReLU(),
-            nn.Linear(bottleneck, dim, bias=False),
+            nn.Linear(locations * dim, bottleneck, bias=False), nn.LeakyReLU(), nn.Linear(bottleneck, dim, bias=False)
         )
         self.across_channels = nn.Conv1d(1, 1, 3, padding=1, bias=False)
         self.gate = nn.Softmax(dim=1) if softmax else nn.Sigmoid()

@@ -7,16 +7,11 @@ from tcfdnet.preprocess.depth import depth_image, face_canvas, far_to_near
 from tcfdnet.preprocess.relief import relief_images
 from tcfdnet.preprocess.rendition import SIZE, Rendition
 from tcfdnet.preprocess.silhouette import align_silhouette
-from tcfdnet.walk import Form, Walk
+from tcfdnet.walk import Form, Modality, Walk
 
-__all__ = ["SIZE", "Rendition", "align_silhouette", "default_rendition", "depth_image", "picture", "render"]
+__all__ = ["SIZE", "Rendition", "align_silhouette", "depth_image", "picture", "pictures_of", "render"]
 
 MIN_POINTS = 8
-
-
-def default_rendition(walk: Walk) -> Rendition:
-    """The rendition that the benchmarks use for this sensor."""
-    return Rendition.SILHOUETTE if walk.form in (Form.MASKS, Form.SILHOUETTES) else Rendition.DEPTH
 
 
 def render(walk: Walk, rendition: Rendition) -> np.ndarray:
@@ -48,3 +43,8 @@ def _render(walk: Walk, rendition: Rendition) -> list[np.ndarray]:
 def picture(frames: np.ndarray) -> np.ndarray:
     """Rendered frames as RGB (T, 64, 64, 3), for people to look at."""
     return np.ascontiguousarray(np.broadcast_to(frames.transpose(0, 2, 3, 1), (len(frames), SIZE, SIZE, 3)))
+
+
+def pictures_of(walk: Walk) -> np.ndarray:
+    """Likewise for a walk, in the rendition that the benchmarks use for its sensor."""
+    return picture(render(walk, Rendition.SILHOUETTE if walk.modality is Modality.CAMERA else Rendition.DEPTH))

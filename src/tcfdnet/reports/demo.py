@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tcfdnet.gallery import Identification
-from tcfdnet.preprocess import default_rendition, picture, render
-from tcfdnet.reports.page import film_strip, write_page
-from tcfdnet.walk import Modality, Walk
+from tcfdnet.preprocess import pictures_of
+from tcfdnet.reports.page import write_page
+from tcfdnet.reports.preview import film_strip
+from tcfdnet.walk import Modality, Walk, direction
 
 SENSORS = {Modality.CAMERA: "camera", Modality.LIDAR: "LiDAR"}
 FRAMES_SHOWN = 12
@@ -45,7 +46,7 @@ class Round:
 
     @property
     def direction(self) -> str:
-        return f"{self.sensor}_to_{self.sensor.other}"
+        return direction(self.sensor, self.sensor.other)
 
     @property
     def title(self) -> str:
@@ -79,4 +80,4 @@ def write_report(path: Path, rounds: list[Round], *, simulated_model: bool) -> N
 
 def _film(walk: Walk) -> bytes:
     opening = Walk(walk.form, walk.frames[:FRAMES_SHOWN], walk.fps)
-    return film_strip(picture(render(opening, default_rendition(walk))), FRAMES_SHOWN)
+    return film_strip(pictures_of(opening), FRAMES_SHOWN)

@@ -9,9 +9,10 @@ import numpy as np
 from tcfdnet.evaluation import DirectionScores, Evaluation
 from tcfdnet.files import atomic_folder
 from tcfdnet.reports.figures import Plate
-from tcfdnet.reports.page import film_strip, write_page
+from tcfdnet.reports.page import write_page
+from tcfdnet.reports.preview import film_strip
 from tcfdnet.reports.tables import Table, direction_title
-from tcfdnet.walk import Modality
+from tcfdnet.walk import Modality, sensors_of
 
 MISSES_SHOWN = 5
 Pictures = Callable[[Modality, int], np.ndarray]  # a row of that sensor's embeddings to RGB (T, H, W, 3)
@@ -51,8 +52,7 @@ def worst_misses(evaluation: Evaluation, pictures: Pictures | None = None) -> di
     """For each direction, the probes that someone else won by the widest margin."""
     return {
         direction_title(direction): [
-            _show_miss(scores, search, *map(Modality, direction.split("_to_")), pictures=pictures)
-            for search in _widest_margins(scores)
+            _show_miss(scores, search, *sensors_of(direction), pictures=pictures) for search in _widest_margins(scores)
         ]
         for direction, scores in evaluation.directions.items()
     }

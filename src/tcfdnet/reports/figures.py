@@ -15,6 +15,7 @@ from tcfdnet.evaluation import OVERALL, DirectionScores, Embeddings, Evaluation
 from tcfdnet.evaluation.search import MAX_VIEWS
 from tcfdnet.reports.tables import direction_title
 from tcfdnet.scoring.distance import distance
+from tcfdnet.walk import sensors_of
 
 TSNE_PEOPLE, TSNE_WALKS = 20, 16  # as many as have a colour of their own; walks for each person and sensor
 MAX_CURVES = 10
@@ -152,7 +153,7 @@ def _tsne(evaluation: Evaluation) -> Figure | None:
 
     sensors: dict[str, Embeddings] = {}
     for direction, scores in evaluation.directions.items():
-        sensors |= dict(zip(direction.split("_to_"), (scores.probes, scores.gallery), strict=True))
+        sensors |= dict(zip(sensors_of(direction), (scores.probes, scores.gallery), strict=True))
     rng = np.random.default_rng(0)
     people = rng.permutation(np.unique(np.concatenate([walks.subject for walks in sensors.values()])))
     picks = [

@@ -7,6 +7,7 @@ from typing import Any
 
 from tcfdnet.evaluation.published import PAPER, published_columns
 from tcfdnet.evaluation.scores import METRICS
+from tcfdnet.spreadsheet import to_csv
 
 Document = Mapping[str, Any]
 THIS_RUN = "This run"
@@ -81,14 +82,7 @@ def _conditions(document: Document, direction: str) -> Table:
     for key, label in (("empty_cells", "Empty view pairs skipped"), ("probes_left_out", "Probes left out")):
         if counts := [f"{name} {result[key]:,}" for name, result in results.items() if result.get(key)]:
             notes.append(f"{label}: {', '.join(counts)}.")
-    header = [
-        "Condition",
-        "Probes",
-        "Rank-1",
-        "95% CI",
-        *(_HEADINGS[metric] for metric in METRICS[1:]),
-        "Chance",
-    ]
+    header = ["Condition", "Probes", "Rank-1", "95% CI", *(_HEADINGS[metric] for metric in METRICS[1:]), "Chance"]
     return Table(f"{direction_title(direction)} (%)", header, rows, " ".join(notes))
 
 
@@ -147,8 +141,6 @@ class _Figure:
 
 def results_csv(document: Document) -> bytes:
     """One figure a row, which suits a pivot table or a data frame."""
-    from tcfdnet.gallery.text import to_csv
-
     return to_csv(_Figure, _figures(document))
 
 

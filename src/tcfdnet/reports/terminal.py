@@ -1,5 +1,7 @@
 """Tables as plain text, which reads the same on a terminal, in a log and through a pipe."""
 
+from collections.abc import Sequence
+
 from rich.cells import cell_len
 
 from tcfdnet.reports.tables import Document, Table, describe, result_tables
@@ -10,8 +12,9 @@ def printable(text: str) -> str:
     return "".join(character if character.isprintable() else "?" for character in text)
 
 
-def to_text(table: Table) -> str:
-    rows = [[printable(cell) for cell in row] for row in [table.header, *table.rows]]
+def aligned(header: Sequence[str], body: Sequence[Sequence[str]]) -> str:
+    """The first column to the left, and the others to the right."""
+    rows = [[printable(cell) for cell in row] for row in [header, *body]]
     widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
     rows.insert(1, ["-" * width for width in widths])
     lines = []
@@ -19,7 +22,12 @@ def to_text(table: Table) -> str:
         gaps = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
         figures = (gap + cell for gap, cell in zip(gaps[1:], row[1:], strict=True))
         lines.append("  ".join([row[0] + gaps[0], *figures]))
-    return "\n".join(filter(None, [printable(table.caption), *lines, printable(table.note)]))
+    return "\n".join(lines)
+
+
+def to_text(table: Table) -> str:
+    parts = printable(table.caption), aligned(table.header, table.rows), printable(table.note)
+    return "\n".join(filter(None, parts))
 
 
 def document_text(document: Document) -> str:

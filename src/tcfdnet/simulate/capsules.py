@@ -4,19 +4,7 @@ import numpy as np
 
 from tcfdnet.simulate import skeleton
 from tcfdnet.simulate.body import Body, capsule, join, lathe
-from tcfdnet.simulate.skeleton import (
-    CHEST,
-    COLLAR,
-    FOOT,
-    FOREARM,
-    HEAD,
-    NECK,
-    PELVIS,
-    SHIN,
-    THIGH,
-    UPPER_ARM,
-    WAIST,
-)
+from tcfdnet.simulate.skeleton import CHEST, COLLAR, FOOT, FOREARM, HEAD, NECK, PELVIS, SHIN, THIGH, UPPER_ARM, WAIST
 
 
 def capsule_body(rng: np.random.Generator, variety: float = 1) -> Body:
@@ -55,25 +43,14 @@ def capsule_body(rng: np.random.Generator, variety: float = 1) -> Body:
     belly = np.array([0.058, 0.08 * (1 + 0.05 * male)]) * girth**1.5 * vary(0.08, 2)
     ribs = np.array([0.066, 0.09 * (1 + 0.05 * male)]) * girth * vary(0.06, 2)
     arm, leg = (np.full(2, radius * girth * vary(0.07)) for radius in (0.027 * (1 + 0.08 * male), 0.05))
-    calf, neck, skull = (
-        0.68 * leg * vary(0.06),
-        np.full(2, 0.031 * girth**0.5),
-        head * vary(0.04, 2) * (0.86, 0.7),
-    )
+    calf, neck, skull = (0.68 * leg * vary(0.06), np.full(2, 0.031 * girth**0.5), head * vary(0.04, 2) * (0.86, 0.7))
     crown, bust = np.array([0.01, 0, 1 - head]), joints[CHEST] + (rng.uniform(0, 0.015), 0, 0)
     parts = [
         capsule(PELVIS, joints[WAIST], joints[PELVIS] - (rng.uniform(0, 0.015), 0, 0), belly, hips, 0.045),
         capsule(WAIST, bust, joints[WAIST], ribs, belly, 0.03),
         capsule(CHEST, (0, 0, collar - 0.02), bust, (0.75 * ribs[0], shoulder_y), ribs, 0.045),
         capsule(NECK, joints[HEAD], joints[NECK], neck, neck, 0.02),
-        capsule(
-            HEAD,
-            crown + np.array([0, 0, 0.2 * head]),
-            crown - (0, 0, 0.2 * head),
-            skull,
-            0.9 * skull,
-            0.8 * head,
-        ),
+        capsule(HEAD, crown + np.array([0, 0, 0.2 * head]), crown - (0, 0, 0.2 * head), skull, 0.9 * skull, 0.8 * head),
     ]
     shoe = 0.075 * vary(0.05)
     for upper, fore, thigh, shin, foot in zip(UPPER_ARM, FOREARM, THIGH, SHIN, FOOT, strict=True):

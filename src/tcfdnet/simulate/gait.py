@@ -6,19 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tcfdnet.simulate import skeleton
-from tcfdnet.simulate.skeleton import (
-    CHEST,
-    COLLAR,
-    FOOT,
-    FOREARM,
-    HEAD,
-    NECK,
-    PELVIS,
-    SHIN,
-    THIGH,
-    UPPER_ARM,
-    WAIST,
-)
+from tcfdnet.simulate.skeleton import CHEST, COLLAR, FOOT, FOREARM, HEAD, NECK, PELVIS, SHIN, THIGH, UPPER_ARM, WAIST
 
 PHASES = 32
 ROLL, PITCH, YAW = range(3)
@@ -73,13 +61,7 @@ def procedural_cycle(rng: np.random.Generator) -> Cycle:
     poses = left + Cycle(left, 1).mirrored().poses
 
     lean, stoop, twist = rng.normal(2, 2.5), rng.normal(3, 4), rng.uniform(2, 7)
-    poses[:, [PELVIS, WAIST, CHEST, NECK, HEAD], PITCH] = (
-        lean / 2,
-        lean,
-        lean + stoop / 2,
-        lean + stoop,
-        stoop,
-    )
+    poses[:, [PELVIS, WAIST, CHEST, NECK, HEAD], PITCH] = (lean / 2, lean, lean + stoop / 2, lean + stoop, stoop)
     poses[:, PELVIS, YAW], poses[:, PELVIS, ROLL] = -twist * wave(0), rng.uniform(1, 5) * wave(0.15)
     poses[:, CHEST, YAW], poses[:, CHEST, ROLL] = 0.7 * twist * wave(0), -rng.uniform(0, 2.5) * wave(0.2)
     poses[:, COLLAR] = poses[:, [CHEST, CHEST]]

@@ -46,10 +46,7 @@ def _anny() -> tuple[Any, np.ndarray, np.ndarray]:
 
         # At 64 pixels, a tenth of the vertices draws the same outline.
         model = anny.Anny(
-            rig="cmu_mb",
-            topology="notoes_collapse10pc",
-            local_changes=list(LOCAL_CHANGES),
-            skinning_method="lbs",
+            rig="cmu_mb", topology="notoes_collapse10pc", local_changes=list(LOCAL_CHANGES), skinning_method="lbs"
         )
     segment_of: list[int] = []
     for name, parent in zip(model.bone_labels, model.bone_parents, strict=True):

@@ -27,11 +27,7 @@ class Actor:
         cls, person: Person, heading: float, place: tuple, times: np.ndarray, rng: np.random.Generator
     ) -> "Actor":
         walk = stroll(person, set(), times, rng)
-        colours = [
-            rng.integers(10, 130, 3),
-            rng.integers(10, 245, 3),
-            rng.uniform(0.4, 1) * np.array([130, 160, 215]),
-        ]
+        colours = [rng.integers(10, 130, 3), rng.integers(10, 245, 3), rng.uniform(0.4, 1) * np.array([130, 160, 215])]
         return cls(walk.placed(heading, place), walk.faces, np.array(colours, np.uint8))
 
     def every(self, step: int) -> "Actor":
@@ -56,11 +52,7 @@ class SceneCamera:
 
     def project(self, vertices: np.ndarray) -> tuple[np.ndarray, ...]:
         x, y, z = vertices.T
-        return (
-            self.width * (0.5 - 0.85 * y / x),
-            0.35 * self.height + 0.85 * self.width * (self.raised - z) / x,
-            x,
-        )
+        return (self.width * (0.5 - 0.85 * y / x), 0.35 * self.height + 0.85 * self.width * (self.raised - z) / x, x)
 
     def depths(self, vertices: np.ndarray, faces: np.ndarray) -> np.ndarray:
         image = np.full((self.height, self.width), NOTHING, np.float32)
@@ -121,11 +113,7 @@ class SceneLidar:
                 x, y, z = (actor.vertices[frame] - (0, 0, self.raised)).T
                 rows = (np.radians(8) - np.arctan2(z, np.hypot(x, y))) / down
                 rasterise(
-                    (start - np.arctan2(y, x)) / across,
-                    rows,
-                    np.sqrt(x * x + y * y + z * z),
-                    actor.faces,
-                    ranges,
+                    (start - np.arctan2(y, x)) / across, rows, np.sqrt(x * x + y * y + z * z), actor.faces, ranges
                 )
             hit = (ranges < NOTHING) & (rng.random(ranges.shape, np.float32) > 0.02)
             yield (rays[hit] * (ranges[hit] + rng.normal(0, 0.015, hit.sum()))[:, None]).astype(np.float32)

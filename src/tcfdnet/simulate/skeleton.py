@@ -9,14 +9,7 @@ from scipy.spatial.transform import Rotation
 
 # Segments carry the name of the joint at which they start in CMU's skeleton.
 _LIMB = ("Shoulder", "Arm", "ForeArm", "UpLeg", "Leg", "Foot")
-NAMES = (
-    "Hips",
-    "Spine",
-    "Spine1",
-    "Neck",
-    "Head",
-    *(side + part for side in ("Left", "Right") for part in _LIMB),
-)
+NAMES = ("Hips", "Spine", "Spine1", "Neck", "Head", *(side + part for side in ("Left", "Right") for part in _LIMB))
 PELVIS, WAIST, CHEST, NECK, HEAD = range(5)
 COLLAR, UPPER_ARM, FOREARM, THIGH, SHIN, FOOT = ([5 + part, 11 + part] for part in range(6))
 PARENTS = (0, 0, 1, 2, 3, 2, 5, 6, 0, 8, 9, 2, 11, 12, 0, 14, 15)

@@ -7,18 +7,7 @@ import numpy as np
 from tcfdnet.simulate import skeleton
 from tcfdnet.simulate.body import Body, Surface, capsule, lathe
 from tcfdnet.simulate.gait import PITCH
-from tcfdnet.simulate.skeleton import (
-    CHEST,
-    COLLAR,
-    FOOT,
-    FOREARM,
-    HEAD,
-    PELVIS,
-    SHIN,
-    THIGH,
-    UPPER_ARM,
-    WAIST,
-)
+from tcfdnet.simulate.skeleton import CHEST, COLLAR, FOOT, FOREARM, HEAD, PELVIS, SHIN, THIGH, UPPER_ARM, WAIST
 
 
 @dataclass(frozen=True)

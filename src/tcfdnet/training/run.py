@@ -42,13 +42,7 @@ def read_record(run: Path) -> Record:
 def refuse_changes(run: Path, record: Record, recipe: Recipe, dataset: str, teacher: str | None) -> None:
     """A run resumes only as the run that it was."""
     old, new = (flatten(msgspec.to_builtins(settings)) for settings in (record.recipe, recipe))
-    may_change = (
-        "train.steps",
-        "train.checkpoint_every",
-        "train.precision",
-        "train.compile",
-        "train.learning_rate",
-    )
+    may_change = ("train.steps", "train.checkpoint_every", "train.precision", "train.compile", "train.learning_rate")
     if changed := [f"{key}={old[key]}" for key in old if old[key] != new[key] and key not in may_change]:
         raise TcfdnetError(f"{run} was started with {', '.join(changed)}. Resume it with the same settings.")
     if record.dataset != dataset:

@@ -5,7 +5,7 @@ import numpy as np
 from tcfdnet.data.clips import rendition_for
 from tcfdnet.data.store import Entry, Store
 from tcfdnet.inference import Recognizer
-from tcfdnet.walk import Modality
+from tcfdnet.walk import Modality, direction
 
 MAX_VALIDATION_WALKS = 2000
 COHORT_PEOPLE = 512
@@ -34,7 +34,7 @@ def validate(model: Recognizer, store: Store, entries: list[Entry]) -> dict[str,
         if rows:
             distances = model.distance(vectors[modality][rows], vectors[modality.other][list(first.values())])
             right = np.array(list(first))[distances.argmin(axis=1)] == [probes[row].subject for row in rows]
-            rank1[f"{modality}_to_{modality.other}"] = 100 * float(right.mean())
+            rank1[direction(modality, modality.other)] = 100 * float(right.mean())
     return rank1
 
 

@@ -22,6 +22,16 @@ class Modality(StrEnum):
         return Modality.LIDAR if self is Modality.CAMERA else Modality.CAMERA
 
 
+def direction(probe: Modality, gallery: Modality) -> str:
+    """The name under which results and calibrations are kept, such as `camera_to_lidar`."""
+    return f"{probe}_to_{gallery}"
+
+
+def sensors_of(direction: str) -> tuple[Modality, Modality]:
+    probe, gallery = map(Modality, direction.split("_to_"))
+    return probe, gallery
+
+
 class Form(StrEnum):
     """What a walk's frames hold."""
 

@@ -9,9 +9,10 @@ from flask import Blueprint, Response, current_app, request
 from tcfdnet.errors import TcfdnetError
 from tcfdnet.gallery import Gallery, Person, verify
 from tcfdnet.gallery.evidence import DEFAULT_RATE
-from tcfdnet.gallery.text import clean_name, to_csv
-from tcfdnet.preprocess import default_rendition, picture, render
-from tcfdnet.reports.page import film_strip
+from tcfdnet.gallery.text import clean_name
+from tcfdnet.preprocess import pictures_of
+from tcfdnet.reports.preview import film_strip
+from tcfdnet.spreadsheet import to_csv
 from tcfdnet.walk import Modality
 from tcfdnet.web.uploads import Saved, Upload, Uploads
 from tcfdnet.workflows.identify import enroll_found, identify_found, one_person
@@ -19,13 +20,7 @@ from tcfdnet.workflows.sample import sample_probe
 from tcfdnet.workflows.walks import Found
 
 PREVIEW_SECONDS = 4
-NO_GALLERY_YET: dict[str, Any] = {
-    "people": 0,
-    "walks": 0,
-    "model": None,
-    "retention_days": None,
-    "calibrated": [],
-}
+NO_GALLERY_YET: dict[str, Any] = {"people": 0, "walks": 0, "model": None, "retention_days": None, "calibrated": []}
 
 api = Blueprint("api", __name__, url_prefix="/api")
 Value = TypeVar("Value")
@@ -41,11 +36,7 @@ class Service:
 @api.get("/gallery")
 def summary() -> dict[str, Any]:
     gallery = _service().gallery
-    facts = {
-        "file": gallery.path.name,
-        "sample": _service().sample,
-        "simulated_model": gallery.model.simulated,
-    }
+    facts = {"file": gallery.path.name, "sample": _service().sample, "simulated_model": gallery.model.simulated}
     return facts | (gallery.summary() if gallery.exists() else NO_GALLERY_YET)
 
 
@@ -113,7 +104,7 @@ def drop_upload(key: str) -> dict[str, Any]:
 @api.get("/uploads/<key>/frames.png")
 def frames(key: str) -> Response:
     walk = _chosen(_service().uploads.finished(key)).walk
-    pictures = picture(render(walk, default_rendition(walk)))[: max(1, round(PREVIEW_SECONDS * walk.fps))]
+    pictures = pictures_of(walk)[: max(1, round(PREVIEW_SECONDS * walk.fps))]
     return Response(
         film_strip(pictures, 120), mimetype="image/png", headers={"X-Seconds": str(len(pictures) / walk.fps)}
     )

@@ -10,7 +10,7 @@ import numpy as np
 
 from tcfdnet.errors import TcfdnetError
 from tcfdnet.gallery import Gallery
-from tcfdnet.gallery.evidence import DEFAULT_RATE, direction
+from tcfdnet.gallery.evidence import DEFAULT_RATE
 from tcfdnet.gallery.index import Shelf, evenly, shelve
 from tcfdnet.io.clouds import READERS
 from tcfdnet.io.images import IMAGE_SUFFIXES
@@ -18,7 +18,7 @@ from tcfdnet.io.reading import reading
 from tcfdnet.io.walks import VIDEO_SUFFIXES, is_bag
 from tcfdnet.progress import with_progress
 from tcfdnet.scoring.tail import Tail, closeness
-from tcfdnet.walk import Modality
+from tcfdnet.walk import Modality, direction
 from tcfdnet.walk.checks import MIN_FRAMES
 from tcfdnet.workflows.walks import walks_in
 

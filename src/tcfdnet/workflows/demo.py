@@ -61,11 +61,7 @@ def run_demo(model: "Recognizer", out: Path) -> Outcome:
 
 
 def _play(
-    model: "Recognizer",
-    folder: Path,
-    sensor: Modality,
-    enrolled: dict[str, list[Pair]],
-    probes: dict[str, Pair],
+    model: "Recognizer", folder: Path, sensor: Modality, enrolled: dict[str, list[Pair]], probes: dict[str, Pair]
 ) -> Round:
     searches = []
     with Gallery(folder / f"{sensor.other}.db", model) as gallery:

@@ -19,7 +19,7 @@ from tcfdnet.files import atomic_file, refuse_existing
 from tcfdnet.parallel import is_main_process
 from tcfdnet.reports.tables import describe, direction_title, result_tables, results_csv, to_latex
 from tcfdnet.scoring.distance import Metric
-from tcfdnet.walk import Modality
+from tcfdnet.walk import Modality, direction, sensors_of
 from tcfdnet.workflows.trials import Trials, open_trials
 
 if TYPE_CHECKING:
@@ -65,10 +65,10 @@ def evaluate(
         protocol = protocol or trials.protocol
         metric = metric or (trials.model.metric if trials.model else "euclidean")
         if not directions:
-            directions = CROSS_MODAL if len(trials.sensors) > 1 else [f"{m}_to_{m}" for m in trials.sensors]
+            directions = CROSS_MODAL if len(trials.sensors) > 1 else [direction(m, m) for m in trials.sensors]
         keys = _freegait_keys(protocol, gallery, trials.split)
         skipped = unscorable(trials.sensors, protocol_named(protocol, **keys), directions)
-        trials.embed({sensor for name in directions if name not in skipped for sensor in name.split("_to_")})
+        trials.embed({sensor for name in directions if name not in skipped for sensor in sensors_of(name)})
         camera, lidar = (trials.sensors.get(modality) for modality in Modality)
         evaluation = score(
             camera,
@@ -101,10 +101,7 @@ def _freegait_keys(protocol: str, gallery: str, split: Split | None) -> dict[str
         raise TcfdnetError("--gallery listed needs the freegait protocol and a split with a GALLERY_SET.")
     if split is None:
         return {}
-    return {
-        "probe_keys": split.probe_keys,
-        "gallery_keys": split.gallery_keys if gallery == "listed" else None,
-    }
+    return {"probe_keys": split.probe_keys, "gallery_keys": split.gallery_keys if gallery == "listed" else None}
 
 
 def _document(data: str, model: object, trials: Trials, evaluation: Evaluation, published: bool) -> dict[str, Any]:

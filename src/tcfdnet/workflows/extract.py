@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from tcfdnet.errors import TcfdnetError
-from tcfdnet.extract.preview import preview_png
 from tcfdnet.files import atomic_folder, make_private_folder
 from tcfdnet.io import write_walk
+from tcfdnet.reports.preview import preview_png
 from tcfdnet.walk import Modality
 from tcfdnet.workflows.walks import Finder, Found, in_order
 

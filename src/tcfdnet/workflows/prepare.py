@@ -114,13 +114,7 @@ def _claim(out: Path, dataset: Dataset, split: Split | None, reading: Reading) -
     """Start in an empty folder, or go on in one that the same request began."""
     source = ascii(str(dataset.root.resolve()))
     order = msgspec.json.encode(
-        {
-            "version": FORMAT_VERSION,
-            "source": source,
-            "layout": dataset.layout.name,
-            "reading": reading,
-            "split": split,
-        }
+        {"version": FORMAT_VERSION, "source": source, "layout": dataset.layout.name, "reading": reading, "split": split}
     )
     if not (out / ORDER).is_file():
         refuse_existing(out)

@@ -8,15 +8,7 @@ from typing import Any, cast
 import numpy as np
 from joblib import Parallel, delayed
 
-from tcfdnet.data.store import (
-    Manifest,
-    Protocol,
-    Recorded,
-    Split,
-    preprocess_recorded,
-    write_manifest,
-    write_shard,
-)
+from tcfdnet.data.store import Manifest, Protocol, Recorded, Split, preprocess_recorded, write_manifest, write_shard
 from tcfdnet.errors import TcfdnetError
 from tcfdnet.files import atomic_folder
 from tcfdnet.io import write_walk
@@ -87,10 +79,7 @@ def simulate(
 def _check(subjects: int, test_subjects: int | None, seed: int, preset: str, mesh_share: float, form: str) -> None:
     for holds, rule in (
         (1 <= subjects <= MAX_SUBJECTS, f"subjects must be from 1 to {MAX_SUBJECTS:,}"),
-        (
-            0 <= (test_subjects or 0) <= subjects,
-            "test subjects are counted among the subjects, so cannot exceed them",
-        ),
+        (0 <= (test_subjects or 0) <= subjects, "test subjects are counted among the subjects, so cannot exceed them"),
         (seed >= 0, "the seed must not be negative"),
         (preset in PRESETS, f"the preset must be one of {', '.join(PRESETS)}"),
         (0 <= mesh_share <= 1, "the share of mesh bodies must be from 0 to 1"),

@@ -62,11 +62,7 @@ class Trials:
 
 @contextmanager
 def open_trials(
-    data: Path,
-    layout: str | None,
-    protocol: str | None,
-    split: Split | None,
-    load_model: Callable[[], "Recognizer"],
+    data: Path, layout: str | None, protocol: str | None, split: Split | None, load_model: Callable[[], "Recognizer"]
 ) -> Iterator[Trials]:
     """`split` replaces any that the data carry. The model is loaded once the data are found."""
     if data.is_file():

@@ -78,12 +78,7 @@ def _read_raw(folder: Path, modality: Modality, reading: Reading) -> Walk:
         )
     kept, fps = [paths[position] for position in positions], reading.fps(modality) or SCAN_FPS
     if folder.name == "PCDs":
-        return Walk(
-            Form.CLOUDS,
-            [reading.coordinates.standardise(read_cloud(path)) for path in kept],
-            fps,
-            str(folder),
-        )
+        return Walk(Form.CLOUDS, [reading.coordinates.standardise(read_cloud(path)) for path in kept], fps, str(folder))
     form = Form.SILHOUETTES if modality is Modality.CAMERA else Form.DEPTH_IMAGES
     return Walk(form, [_resized(_read_image(path, form)) for path in kept], fps, str(folder))
 
