@@ -113,6 +113,7 @@ class TrainConfig(Settings, frozen=True):
     neighbours: Count = 1  # draw people in runs of consecutive ids, which simulated families make hard to tell apart
     paired: bool = True  # whether both sensors show the same walks
     patch_exchange: Share = 0.5
+    reshape: Annotated[float, Meta(ge=0, le=0.2)] = 0.0  # the spread of random changes to each person's build
     optimizer: Literal["adam", "muon"] = "adam"
     learning_rate: Weight = 3e-4
     weight_decay: Weight = 0.0
@@ -195,5 +196,9 @@ def _read(source: str | Path, seen: tuple[Path, ...]) -> dict[str, Any]:
         settings = flatten(tomllib.loads(path.read_text("utf-8-sig")))
     except (OSError, ValueError) as error:
         raise TcfdnetError(f"{path} is not a readable UTF-8 TOML file: {error}") from error
+    if not settings:
+        raise TcfdnetError(f'{path} holds no settings. A recipe starts with a line such as extends = "small".')
     base = settings.pop("extends", None)
-    return (_read(str(base), (*seen, path)) if base else {}) | settings
+    if base == "":
+        raise TcfdnetError(f"{path} extends nothing. Name a recipe there, or remove the line.")
+    return ({} if base is None else _read(str(base), (*seen, path))) | settings

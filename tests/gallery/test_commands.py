@@ -98,7 +98,7 @@ def test_care_of_a_gallery(run_cli, run_json, site, tmp_path):
     with (tmp_path / "people.csv").open(encoding="utf-8-sig", newline="") as table:
         assert [row["name"] for row in csv.DictReader(table)][:3] == ["'=1+1", "Ben", "Chloé"]
     assert run_cli("gallery", "list", site.path, "--csv", "people.csv")[0] == 2
-    assert run_cli("gallery", "list", site.path)[1].splitlines()[2].split()[:3] == ["Ben", "0", "1"]
+    assert run_cli("gallery", "list", site.path)[1].splitlines()[3].split()[:3] == ["Ben", "0", "1"]
     assert run_json("gallery", "export", site.path, "Ben")["name"] == "Ben"
     run_json("gallery", "backup", site.path, "copy.db")
     assert run_json("gallery", "remove", site.path, "Ben") == {"erased_walks": 1}

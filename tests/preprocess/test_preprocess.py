@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from tcfdnet import TcfdnetError, Walk
 from tcfdnet.preprocess import Rendition, align_silhouette, depth_image, render
 from tcfdnet.preprocess.depth import COLUMNS, DISC_RADIUS, SUBPIXELS, _disc_opacity, paint_canvas
-from tcfdnet.simulate import Population
+from tcfdnet.simulate import Population, Site, simulate_walk
 from tcfdnet.simulate.scene import stroll, turned
 from tcfdnet.simulate.sensors import Camera, Lidar
 from tcfdnet.walk import Form
@@ -107,3 +107,12 @@ def test_blank_frames_are_dropped_and_a_blank_walk_is_refused():
     assert len(rendered([*clouds, np.zeros((0, 3))], Rendition.RELIEF)) == len(clouds)
     with pytest.raises(TcfdnetError, match="blank"):
         render(Walk(Form.MASKS, np.zeros((10, 50, 50), np.uint8), 10), Rendition.SILHOUETTE)
+
+
+def test_a_long_walk_is_rendered_in_stretches_that_change_little(monkeypatch):
+    _, walk = simulate_walk(Population(1).person(0), "00-nm", "090", np.random.default_rng(0), Site(seconds=2.5))
+    whole = render(walk, Rendition.RELIEF)
+    monkeypatch.setattr("tcfdnet.preprocess.SCANS_AT_ONCE", 10)
+    pieces = render(walk, Rendition.RELIEF)
+    assert pieces.shape == whole.shape
+    assert 0 < np.abs(pieces / 255 - whole / 255).sum() < 0.1 * np.sum(whole / 255)

@@ -86,6 +86,9 @@ def test_a_gait_survives_being_written_as_bvh(tmp_path):
 def test_unusable_folders_name_the_cause(tmp_path):
     with pytest.raises(TcfdnetError, match="no BVH clip"):
         read_performers(tmp_path)
+    (tmp_path / "arm.bvh").touch()
+    with pytest.raises(TcfdnetError, match="it is empty"):
+        read_performers(tmp_path)
     (tmp_path / "arm.bvh").write_text(ARM)
     with pytest.raises(TcfdnetError, match="lacks the joints Spine"):
         read_performers(tmp_path)

@@ -47,6 +47,8 @@ def test_bad_settings_are_named(setting, message):
     ("text", "message"),
     [
         ("[train", "TOML"),
+        ("# nothing", "holds no settings"),
+        ('extends = ""', "extends nothing"),
         ('extends = "r.toml"', "extends itself"),
         ('extends = "x"', "shipped recipe"),
         ("[trian]\nsteps=1", "train.steps"),

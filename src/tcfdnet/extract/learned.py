@@ -75,7 +75,8 @@ def describe_masks(masks: list[np.ndarray], frame: np.ndarray) -> list[Detection
         around = cv2.dilate(body, np.ones((5, 5), np.uint8))
         if any(around[other].any() for other in distinct if other is not mask):
             detection.flaw = Flaw.OVERLAPPED
-        legs = detection.data[len(detection.data) // 2 :]
+        left, top, width, height = cv2.boundingRect(detection.data)
+        legs = detection.data[top + height // 2 :, left - 4 : left + width + 4]
         detection.pose = cv2.resize(legs, (12, 12), interpolation=cv2.INTER_AREA) / 255
         detections.append(detection)
     return detections

@@ -1,7 +1,6 @@
 """A trained model, ready to embed walks."""
 
 from collections.abc import Callable, Iterable, Sequence
-from itertools import product
 from operator import length_hint
 from pathlib import Path
 from typing import TypeVar
@@ -91,18 +90,21 @@ class Recognizer:
         waiting: dict[Modality, list[tuple[np.ndarray, float, np.ndarray]]] = {modality: [] for modality in Modality}
 
         def run(modality: Modality) -> None:
-            totals, shares, batch = zip(*waiting[modality], strict=True)
-            for total, share, embedding in zip(totals, shares, self.engine(np.stack(batch), modality), strict=True):
+            totals, shares, clips = zip(*waiting[modality], strict=True)
+            batch = np.stack(clips)
+            if self.config.mirror:
+                batch = np.concatenate([batch, mirror(torch.from_numpy(batch)).numpy()])
+            embeddings = self.engine(batch, modality).reshape(-1, len(clips), *self.shape).mean(axis=0)
+            for total, share, embedding in zip(totals, shares, embeddings, strict=True):
                 total += share * embedding
             waiting[modality].clear()
 
         for frames, modality, fps in walks:
             means.append(np.zeros(self.shape, np.float32))
-            versions = [frames, mirror(torch.from_numpy(frames)).numpy()] if self.config.mirror else [frames]
             clips = covering_clips(self.config, len(frames), fps)
-            for version, clip in product(versions, clips):
-                waiting[modality].append((means[-1], 1 / (len(versions) * len(clips)), version[clip]))
-                if len(waiting[modality]) == self.engine.clips_per_batch:
+            for clip in clips:
+                waiting[modality].append((means[-1], 1 / len(clips), frames[clip]))
+                if len(waiting[modality]) * (1 + self.config.mirror) >= self.engine.clips_per_batch:
                     run(modality)
         for modality in Modality:
             if waiting[modality]:

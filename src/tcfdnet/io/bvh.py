@@ -36,6 +36,8 @@ def read_bvh(path: Path) -> Capture:
         if path.stat().st_size > MAX_BYTES:
             raise ValueError(f"it is larger than {MAX_BYTES >> 20} MiB")
         hierarchy, _, motion = path.read_text("utf-8-sig").partition("MOTION")
+        if len(motion.split(maxsplit=5)) < 5:
+            raise ValueError("it is empty, or ends before its MOTION section")
         joints = _parse_joints(hierarchy.split())
         _, frames, _, _, frame_time, *numbers = motion.replace(":", " ").split()
         values = np.array(numbers, float)

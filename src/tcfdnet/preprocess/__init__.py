@@ -1,39 +1,58 @@
 """A walk to 64x64 network input. Packing, evaluation and identification all come through `render`."""
 
+from collections.abc import Iterator
+from itertools import islice
+from typing import TYPE_CHECKING, Any
+
 import numpy as np
 
 from tcfdnet.errors import TcfdnetError
-from tcfdnet.preprocess.depth import depth_image, face_canvas, far_to_near
-from tcfdnet.preprocess.relief import relief_images
 from tcfdnet.preprocess.rendition import SIZE, Rendition
 from tcfdnet.preprocess.silhouette import align_silhouette
 from tcfdnet.walk import Form, Modality, Walk
 
+if TYPE_CHECKING:
+    from tcfdnet.preprocess.depth import depth_image
+
 __all__ = ["SIZE", "Rendition", "align_silhouette", "depth_image", "picture", "pictures_of", "render"]
 
 MIN_POINTS = 8
+SCANS_AT_ONCE = 600  # a relief draws on its neighbours; a minute of them bounds the memory
+
+
+def __getattr__(name: str) -> Any:
+    """Projecting clouds needs Numba, whose import a camera walk need not wait for."""
+    if name != "depth_image":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from tcfdnet.preprocess.depth import depth_image
+
+    return depth_image
 
 
 def render(walk: Walk, rendition: Rendition) -> np.ndarray:
     """The walk's frames as uint8 (T, channels, 64, 64), without the blank ones."""
-    frames = _render(walk, rendition)
+    images = (image.reshape(SIZE, SIZE, -1).transpose(2, 0, 1) for image in _render(walk, rendition))
+    frames = np.fromiter(images, np.dtype((np.uint8, (rendition.channels, SIZE, SIZE))))
     if len(frames) == 0:
         raise TcfdnetError(f"{walk.name} is blank: none of its {len(walk)} frames shows a person.")
-    stacked = np.asarray(frames).reshape(-1, SIZE, SIZE, rendition.channels)
-    return np.ascontiguousarray(stacked.transpose(0, 3, 1, 2))
+    return frames
 
 
-def _render(walk: Walk, rendition: Rendition) -> list[np.ndarray]:
+def _render(walk: Walk, rendition: Rendition) -> Iterator[np.ndarray]:
     match walk.form, rendition:
         case Form.MASKS, Rendition.SILHOUETTE:
-            return [aligned for mask in walk.frames if (aligned := align_silhouette(mask)) is not None]
+            return (aligned for mask in walk.frames if (aligned := align_silhouette(mask)) is not None)
         case (Form.SILHOUETTES, Rendition.SILHOUETTE) | (Form.DEPTH_IMAGES, Rendition.DEPTH):
-            return [frame for frame in walk.frames if frame.any()]
+            return (frame for frame in walk.frames if frame.any())
         case Form.CLOUDS, Rendition.DEPTH | Rendition.RELIEF:
+            from tcfdnet.preprocess.depth import depth_image, face_canvas, far_to_near
+            from tcfdnet.preprocess.relief import relief_images
+
             clouds = (face_canvas(cloud) for cloud in walk.frames if len(cloud) >= MIN_POINTS)
-            if rendition is Rendition.RELIEF:
-                return relief_images(list(clouds), walk.fps)
-            return [depth_image(far_to_near(cloud)) for cloud in clouds]
+            if rendition is Rendition.DEPTH:
+                return (depth_image(far_to_near(cloud)) for cloud in clouds)
+            stretches = iter(lambda: list(islice(clouds, SCANS_AT_ONCE)), [])
+            return (image for stretch in stretches for image in relief_images(stretch, walk.fps))
     raise TcfdnetError(
         f"{walk.name} holds {walk.form}, but this model needs the point clouds themselves "
         "(in SUSTech1K, the LiDAR-PCDs file)."

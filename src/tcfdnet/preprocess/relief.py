@@ -17,8 +17,6 @@ FALLBACK_STEP = np.radians(0.2)
 
 def relief_images(clouds: list[np.ndarray], fps: float) -> list[np.ndarray]:
     """Map clouds that face the canvas (`face_canvas`) to uint8 (64, 64, 3) images."""
-    if not clouds:
-        return []
     # Per point: the slope to the right, the slope upward, and the distance ahead.
     rays = [np.stack([y / ahead, z / ahead, ahead]) for x, y, z in (c.T for c in clouds) for ahead in [(-x).clip(0.05)]]
     step_across, step_up = beam_steps(rays)
