@@ -106,7 +106,7 @@ def halves(model, videos: Path) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser()
     parser.add_argument("--scenes", type=int, default=16)
-    parser.add_argument("--seed", type=int, default=808)
+    parser.add_argument("--seed", type=int, default=909)
     parser.add_argument("--videos", type=Path)
     parser.add_argument("--model", type=Path)
     arguments = parser.parse_args()

@@ -52,6 +52,13 @@ def test_a_doubtful_return_ends_the_rivals_track_too():
     assert len(walks(one, other)) == 4
 
 
+def test_a_pair_is_no_walk_even_while_one_hides_the_other():
+    frames = [[blob([(0, x, 0)])] for x in line(0, 8)]
+    for (detection,) in frames[30:40]:
+        detection.plural = True
+    assert [track.kept for track in follow(frames, FPS)] == [[]]
+
+
 @given(st.floats(4, 10), st.floats(-10, -4), st.floats(-40, 40))
 def test_look_alikes_who_cross_keep_their_tracks(one, other, offset):
     found = walks(line(-25 * one, one), line(offset - 25 * other, other))

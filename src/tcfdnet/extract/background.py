@@ -143,7 +143,10 @@ def without_shadow(mask: np.ndarray, frame: np.ndarray, scene: np.ndarray) -> np
             colour = np.median(sample, axis=0)
             garment = cv2.inRange(frame, colour - GARMENT_SHADES, colour + GARMENT_SHADES) & mask
             garment[top + int(reach * height) :] = 0
-            solid |= cv2.dilate(_tall_parts(garment, height // 14), SPECK) & mask
+            upright = cv2.dilate(_tall_parts(garment, height // 14), SPECK) & mask
+            # What lies flat is a foot or a lifted shin, unless it is the shadow, which is then of the same colour.
+            flat, other_shades = np.count_nonzero(garment > upright), np.count_nonzero(darker & (garment == 0))
+            solid |= upright | garment if other_shades > flat else upright
     return solid
 
 

@@ -5,6 +5,7 @@ import numpy as np
 from tcfdnet.extract.detection import Detection, Flaw
 
 NEARBY_S = 0.5
+PAIR_S = 0.7
 SLOWEST = 0.13  # statures a second, about 0.2 m/s
 LEAST_GROWTH = 0.04  # a second, as of someone who walks toward a camera 30 m off
 LEAST_LEG_CHANGE = 0.035
@@ -37,6 +38,9 @@ def _outliers(detections: list[Detection], fps: float) -> list[Flaw | None]:
     """A sudden loss of height or bulk is something in front; a sudden gain is something joined on."""
     sizes = np.array([[detection.height, detection.bulk] for detection in detections])
     plural = np.array([detection.plural for detection in detections])
+    # A track that shows two heads for long, with no other track to have merged with, was a pair all along.
+    if plural.sum() > max(PAIR_S * fps, 0.15 * len(plural)):
+        return [Flaw.OVERLAPPED] * len(detections)
     flaws: list[Flaw | None] = []
     for seen, size, nearby in zip(detections, sizes, _windows(detections, 2 * NEARBY_S * fps), strict=True):
         usual = _median(sizes[nearby])
