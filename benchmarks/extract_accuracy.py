@@ -18,7 +18,6 @@ import numpy as np
 import tcfdnet
 from tcfdnet import Modality, Walk
 from tcfdnet.extract.found import Found, NoWalkerError
-from tcfdnet.preprocess import align_silhouette
 from tcfdnet.simulate import Population, simulate_walk
 from tcfdnet.simulate.recordings import SceneCamera, SceneLidar, crossing, save_scans, save_video
 from tcfdnet.workflows.walks import walks_in
@@ -27,21 +26,17 @@ SECONDS, FPS = 5, 10
 CAMERA, LIDAR = SceneCamera(960, 540), SceneLidar(64, 1600)
 
 
-def signature(frame: np.ndarray, modality: Modality) -> np.ndarray:
-    """What tells whose frame it is: a cloud's place, or a mask's aligned shape."""
-    if modality is Modality.LIDAR:
-        return frame[:, :2].mean(axis=0) if len(frame) else np.full(2, 1e3)
-    aligned = align_silhouette(frame)
-    return np.zeros(64 * 64) if aligned is None else cv2.blur(aligned, (3, 3)).ravel() / 255
+def place_of(frame: np.ndarray, modality: Modality) -> np.ndarray:
+    if not frame.any():
+        return np.full(2, np.inf)
+    return (frame[:, :2] if modality is Modality.LIDAR else cv2.findNonZero(frame).reshape(-1, 2)).mean(axis=0)
 
 
 def owners(found: Found, perfect: list[Walk]) -> list[int]:
-    """For each frame, the person whose perfect frame it is most like."""
-    modality = found.walk.modality
+    """For each frame, the person who was nearest to where it was seen."""
     return [
-        int(np.argmin([np.abs(own - signature(walk.frames[number], modality)).sum() for walk in perfect]))
-        for frame, number in zip(found.walk.frames, found.numbers, strict=True)
-        for own in [signature(frame, modality)]
+        int(np.argmin([np.hypot(*(place - place_of(walk.frames[number], walk.modality))) for walk in perfect]))
+        for place, number in zip(found.places, found.numbers, strict=True)
     ]
 
 
@@ -106,7 +101,7 @@ def halves(model, videos: Path) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser()
     parser.add_argument("--scenes", type=int, default=16)
-    parser.add_argument("--seed", type=int, default=909)
+    parser.add_argument("--seed", type=int, default=1010)
     parser.add_argument("--videos", type=Path)
     parser.add_argument("--model", type=Path)
     arguments = parser.parse_args()

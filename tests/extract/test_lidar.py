@@ -27,6 +27,14 @@ def test_three_people_who_cross_give_three_unmixed_walks(actors, tmp_path, yard)
     assert min(len(one.walk) for one in found) >= 30
 
 
+def test_people_keep_their_feet(actors, tmp_path):
+    lidar = SceneLidar(64, 900)
+    (found,) = walks_in(save_scans(lidar.scan(actors[:1], 40, np.random.default_rng(0)), tmp_path / "scans"))
+    alone = list(lidar.scan(actors[:1], 40, np.random.default_rng(0), yard=False))
+    lost = [seen[:, 2].min() - alone[n][:, 2].min() for seen, n in zip(found.walk.frames, found.numbers, strict=True)]
+    assert np.mean(lost) == pytest.approx(0, abs=0.012)
+
+
 def test_the_ground_levels_a_tilted_sensor(actors, scans, tmp_path):
     tilt = Rotation.from_rotvec([0.2, 0.35, 0])
     (found,) = walks_in(save_scans(map(tilt.apply, scans), tmp_path / "scans"))

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from tcfdnet.errors import TcfdnetError
 from tcfdnet.walk import Walk
 
@@ -23,6 +25,7 @@ class Found:
     numbers: Sequence[int] = field(default=(), repr=False)  # of every frame kept
     began: float | None = None  # when the recording did, in seconds since 1970
     quality: dict[str, Any] = field(default_factory=dict)
+    places: Sequence[np.ndarray] = field(default=(), repr=False)  # in each frame kept: pixels, or metres on the ground
 
     @classmethod
     def whole(cls, walk: Walk, began: float | None = None) -> "Found":

@@ -22,6 +22,7 @@ GAP = 0.3  # between two people; upright gaps count for less, as beams are far a
 STATURE = 1.7
 STATURE_TOLERANCE = 0.3
 WIDEST_CHEST = 0.9
+SHOE = 0.15
 MIN_POINTS = 12
 
 _CELLS = 8192  # along each axis, enough for REACH
@@ -46,6 +47,12 @@ class StaticScene:
             heights = self.ground.heights(scan)
             scan = scan.compress((np.abs(heights) > THICKNESS) & (heights < 3 * TALLEST), axis=0)
         return scan @ self.levelling
+
+    def on_ground(self, scan: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The levelled points that were taken for ground, and their heights over it."""
+        heights = self.ground.heights(scan) if self.ground else np.full(len(scan), np.inf)
+        low = np.abs(heights) <= THICKNESS
+        return scan.compress(low, axis=0) @ self.levelling, heights[low]
 
     def moving(self, scan: np.ndarray) -> np.ndarray:
         """The levelled points that belong to nothing static."""
@@ -88,7 +95,8 @@ def detect_in_scans(source: Source, fps: float, coordinates: Coordinates) -> Ite
 
 
 def _detect(scan: np.ndarray, scene: StaticScene) -> list[Detection] | None:
-    detections = [_describe(cluster) for cluster in _clusters(scene.moving(scan))]
+    ground = scene.on_ground(scan)
+    detections = [_describe(_with_feet(cluster, *ground)) for cluster in _clusters(scene.moving(scan))]
     structures = sum(len(found.data) for found in detections if np.ptp(found.box, axis=0).max() > 4)
     return None if structures > 0.15 * len(scan) else detections
 
@@ -103,6 +111,19 @@ def _clusters(points: np.ndarray) -> list[np.ndarray]:
     labels = connected_components(links, directed=False)[1][voxel_of]
     clusters = (points[labels == label] for label in np.flatnonzero(np.bincount(labels) >= MIN_POINTS))
     return [cluster for cluster in clusters if np.ptp(cluster[:, 2]) > 0.4]
+
+
+def _with_feet(body: np.ndarray, ground: np.ndarray, heights: np.ndarray) -> np.ndarray:
+    """Give back the shoes that went with the ground, or everyone would seem shorter than they are."""
+    ankles = body[body[:, 2] < body[:, 2].min() + SHOE, :2]
+    x, y = ankles.mean(axis=0)
+    around = (np.abs(ground[:, 0] - x) < 1) & (np.abs(ground[:, 1] - y) < 1)
+    if not around.any():
+        return body
+    ground, heights = ground[around], heights[around]
+    lowest, level = np.quantile(heights, [0.1, 0.4])
+    raised = ground[heights > level + max(3 * (level - lowest), 0.01)]
+    return np.concatenate([body, raised[KDTree(ankles).query(raised[:, :2])[0] < SHOE]])
 
 
 def _describe(points: np.ndarray) -> Detection:

@@ -87,4 +87,5 @@ def _as_walk(track: Track, source: Source) -> Found:
         quality["points"] = round(np.median([len(points) for points in walk.frames]))
         quality["range_m"] = round(float(np.median([np.hypot(*seen.centre) for seen in track.kept])), 1)
     quality["left_out"] = {str(flaw): count for flaw, count in track.left_out.items()}
-    return Found(walk, numbers[0], numbers[-1], start, end + 1 / fps, True, numbers, began, quality)
+    places = [seen.centre for seen in track.kept]
+    return Found(walk, numbers[0], numbers[-1], start, end + 1 / fps, True, numbers, began, quality, places)
