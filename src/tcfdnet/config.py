@@ -113,7 +113,6 @@ class TrainConfig(Settings, frozen=True):
     neighbours: Count = 1  # draw people in runs of consecutive ids, which simulated families make hard to tell apart
     paired: bool = True  # whether both sensors show the same walks
     patch_exchange: Share = 0.5
-    reshape: Annotated[float, Meta(ge=0, le=0.2)] = 0.0  # the spread of random changes to each person's build
     optimizer: Literal["adam", "muon"] = "adam"
     learning_rate: Weight = 3e-4
     weight_decay: Weight = 0.0

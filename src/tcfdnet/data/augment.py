@@ -2,14 +2,11 @@
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from tcfdnet.preprocess.rendition import SIZE
 
 PATCH_SIDE = (SIZE // 8, SIZE // 2)
-KNOTS = 8  # levels of the body, from crown to sole, at which a new build is drawn
-RESHAPED_SHARE = 0.85
 
 
 def mirror(clips: Tensor) -> Tensor:
@@ -38,21 +35,3 @@ def patch_exchange(camera: Tensor, lidar: Tensor, patches: Tensor) -> tuple[Tens
     rows = columns[:, None]
     inside = (top <= rows) & (rows < bottom) & (left <= columns) & (columns < right)
     return torch.where(inside, lidar, camera), torch.where(inside, camera, lidar)
-
-
-def random_builds(rng: np.random.Generator, count: int, spread: float) -> np.ndarray:
-    """(count, 2, KNOTS): at each level, by what share to narrow the body, and by what share of stature to raise it."""
-    builds = rng.normal(0, spread, (count, 2, KNOTS)) * (rng.random((count, 1, 1)) < RESHAPED_SHARE)
-    builds[:, 1] /= 4
-    builds[:, 1, [0, -1]] = 0
-    return builds.astype(np.float32)
-
-
-def reshape_bodies(clips: Tensor, builds: Tensor) -> Tensor:
-    """Give each row another build. Done alike to all of a person's walks, it makes a person never seen before."""
-    narrower, higher = F.interpolate(builds, SIZE, mode="linear", align_corners=True)[..., None].unbind(1)
-    places = torch.linspace(-1, 1, SIZE, device=clips.device)
-    middle = places[SIZE // 2]
-    across, down = middle + (places - middle) * (1 + narrower), places[:, None] + 2 * higher
-    grid = torch.stack([across, down.expand_as(across)], dim=3)
-    return F.grid_sample(clips.flatten(1, 2).float(), grid, align_corners=True).view(clips.shape)

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from tcfdnet.config import Recipe
-from tcfdnet.data.augment import mirror_rows, patch_exchange, random_builds, random_patches, reshape_bodies
+from tcfdnet.data.augment import mirror_rows, patch_exchange, random_patches
 from tcfdnet.data.clips import random_clip, rendition_for
 from tcfdnet.data.frames import frames_for
 from tcfdnet.data.store import Entry, Store
@@ -23,14 +23,13 @@ CPU = torch.device("cpu")
 
 @dataclass
 class Batch:
-    """`clips`, `flips`, `patches` and `builds` hold this process's rows; the labels hold every process's."""
+    """`clips`, `flips` and `patches` hold this process's rows; the labels hold every process's."""
 
     clips: dict[Modality, Tensor]  # uint8 (rows, frames, channels, 64, 64)
     people: Tensor  # (2, all rows): class numbers, camera then LiDAR
     walks: Tensor  # likewise, numbers of the walks
     flips: dict[Modality, Tensor]  # the rows to mirror
     patches: Tensor  # (rows, 4): top, bottom, left, right; empty where nothing is exchanged
-    builds: Tensor  # (2, rows, ...): for `reshape_bodies`, camera then LiDAR
 
     def augmented(self, recipe: Recipe) -> dict[Modality, Tensor]:
         camera, lidar = self.clips.values()
@@ -39,8 +38,6 @@ class Batch:
                 mirror_rows(camera, self.flips[Modality.CAMERA]),
                 mirror_rows(lidar, self.flips[Modality.LIDAR]),
             )
-        if recipe.train.reshape:
-            camera, lidar = map(reshape_bodies, (camera, lidar), self.builds)
         if recipe.train.patch_exchange:
             camera, lidar = patch_exchange(camera, lidar, self.patches)
         return {Modality.CAMERA: camera, Modality.LIDAR: lidar}
@@ -98,8 +95,6 @@ class Sampler:
         seeds[1, paired] = seeds[0, paired]
         exchanged = paired & (rng.random(len(paired)) < train.patch_exchange)
         patches = random_patches(rng, len(paired)) * exchanged[:, None]
-        present, person = np.unique(self.labels[walks], return_inverse=True)
-        builds = random_builds(rng, len(present), train.reshape)[person.reshape(walks.shape)]
         own = self.own_rows
         return Batch(
             {modality: self._read(side, walks[side, own], seeds[side, own]) for side, modality in enumerate(Modality)},
@@ -107,7 +102,6 @@ class Sampler:
             torch.from_numpy(walks),
             {m: torch.from_numpy(np.flatnonzero(seeds[side, own] % 2)) for side, m in enumerate(Modality)},
             torch.from_numpy(patches[own]),
-            torch.from_numpy(builds[:, own]),
         )
 
     def read_ahead(self, steps: range) -> Iterator[Batch]:
