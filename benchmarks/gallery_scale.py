@@ -9,19 +9,18 @@ import tempfile
 import time
 import tracemalloc
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 
 from tcfdnet import Gallery, Modality, load
 from tcfdnet.gallery import Template
 
-SHAPE = load().shape
+MODEL = load()
 rng = np.random.default_rng(0)
 
 
 def random_embeddings(count):
-    values = rng.standard_normal((count, *SHAPE), np.float32)
+    values = rng.standard_normal((count, *MODEL.shape), np.float32)
     return values / np.linalg.norm(values, axis=2, keepdims=True)
 
 
@@ -31,9 +30,9 @@ def timed(call, *arguments):
     return result, time.perf_counter() - wall, time.process_time() - cpu
 
 
-def measure(path, model, count):
+def measure(path, count):
     walks = random_embeddings(count)
-    gallery = Gallery(path, model)
+    gallery = Gallery(path, MODEL)
     gallery.enroll_templates((f"p{i // 2}", Template(walk, Modality.LIDAR)) for i, walk in enumerate(walks))
     _, loading, _ = timed(gallery.site)
 
@@ -60,8 +59,6 @@ def measure(path, model, count):
 
 
 if __name__ == "__main__":
-    cohort = {modality: random_embeddings(300) for modality in Modality}
-    model = SimpleNamespace(shape=SHAPE, metric="cosine", fingerprint="random", cohort=cohort)
     for count in [int(argument) for argument in sys.argv[1:]] or [1_000, 100_000, 1_000_000]:
         with tempfile.TemporaryDirectory() as folder:
-            measure(Path(folder) / "gallery.db", model, count)
+            measure(Path(folder) / "gallery.db", count)

@@ -3,7 +3,7 @@
 import csv
 import io
 from collections.abc import Iterable
-from dataclasses import astuple, fields
+from dataclasses import fields
 from typing import Any
 
 
@@ -13,7 +13,7 @@ def to_csv(kind: type, rows: Iterable[Any]) -> bytes:
     # Quoting all text keeps a name whole where the spreadsheet splits on semicolons too.
     writer = csv.writer(table, quoting=csv.QUOTE_NONNUMERIC)
     writer.writerow(field.name for field in fields(kind))
-    writer.writerows(map(_inert, astuple(row)) for row in rows)
+    writer.writerows(map(_inert, vars(row).values()) for row in rows)
     return table.getvalue().encode("utf-8-sig")  # Excel reads accents rightly only after this mark
 
 

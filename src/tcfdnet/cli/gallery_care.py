@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, astuple, fields
+from dataclasses import asdict, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -178,8 +178,8 @@ def _show(kind: type, rows: Sequence[Any], csv: Path | None, as_json: bool) -> N
             draft.write_bytes(to_csv(kind, rows))
         answer({"path": str(csv)}, f"Wrote {csv}.", as_json)
     elif as_json:
-        print_json([asdict(row) for row in rows])
+        print_json([vars(row) for row in rows])
     else:
         heading = [field.name.replace("_", " ") for field in fields(kind)]
-        cells = [["-" if cell is None else str(cell) for cell in astuple(row)] for row in rows]
+        cells = [["-" if cell is None else str(cell) for cell in vars(row).values()] for row in rows]
         typer.echo(aligned(heading, cells))

@@ -62,16 +62,21 @@ def _is_ghost(mask: np.ndarray, frame: np.ndarray, scene: np.ndarray) -> bool:
     return before > 1.5 * now
 
 
+def _middle(values: np.ndarray) -> float:
+    """The median, or 0 of nothing. A float32 sort is several times quicker than `np.median`."""
+    return float(np.sort(values.astype(np.float32), axis=None)[values.size // 2]) if values.size else 0
+
+
 def same_exposure(frame: np.ndarray, scene: np.ndarray) -> np.ndarray:
     """Undo the camera's automatic gain, or a passing cloud."""
-    gain = float(np.median((scene[::23, ::23] + 1.0) / (frame[::23, ::23] + 1.0)))
+    gain = _middle((scene[::23, ::23] + 1.0) / (frame[::23, ::23] + 1.0))
     return frame if abs(gain - 1) < 0.02 else cv2.convertScaleAbs(frame, alpha=gain)
 
 
 def changes(frame: np.ndarray, scene: np.ndarray) -> np.ndarray:
     """255 where some colour differs by more than the picture's noise."""
     difference = cv2.absdiff(frame, scene)
-    limit = float(np.clip(6 * np.median(difference[::23, ::23]), LEAST_CHANGE, 2 * LEAST_CHANGE))
+    limit = min(max(6 * _middle(difference[::23, ::23]), LEAST_CHANGE), 2 * LEAST_CHANGE)
     unchanged = cv2.inRange(difference, (0, 0, 0), (limit, limit, limit))
     return cv2.medianBlur(cv2.bitwise_not(unchanged), 3)
 
@@ -98,7 +103,7 @@ def faint_parts(changed: np.ndarray, frame: np.ndarray, scene: np.ndarray) -> np
     contrast = _contrast(cv2.blur(frame, (3, 3)), cv2.blur(scene, (3, 3)))
     # Blur and compression put a ring around every strong change, including another person's.
     clear = cv2.dilate(contrast, SPECK, iterations=2) <= FAINT_CHANGE[1]
-    noise = np.median(contrast[::2, ::2][changed[::2, ::2] == 0])
+    noise = _middle(contrast[::2, ::2][changed[::2, ::2] == 0])
     faint = cv2.inRange(contrast, max(FAINT_CHANGE[0], 4 * noise), FAINT_CHANGE[1])
     # Near the ground, a faint change is a shadow's rim.
     _, top, _, height = cv2.boundingRect(changed)

@@ -111,14 +111,19 @@ def _with_trunk_filled(body: np.ndarray) -> np.ndarray:
 def _heads(body: np.ndarray) -> int:
     """Count the separate tops of the outline that have a trunk beneath, at the level of the brow and of the chin."""
     height = len(body)
-    over_trunk = np.count_nonzero(body[: height // 2], axis=0) > 0.33 * height
+    over_trunk = _filled(body[: height // 2]) > 0.33 * height
     counts = []
     for depth in height // 12, height // 7:
-        reached = body[:depth].any(axis=0)
+        filled = _filled(body[:depth])
         # A square shoulder only grazes that level.
-        tops = np.cumsum(~reached)[over_trunk & (np.count_nonzero(body[:depth], axis=0) > 0.025 * height)]
+        tops = np.cumsum(filled == 0)[over_trunk & (filled > 0.025 * height)]
         counts.append(int(np.sum(np.bincount(tops) > 0.04 * height)))
     return max(counts)
+
+
+def _filled(mask: np.ndarray) -> np.ndarray:
+    """The pixels in each column."""
+    return cv2.reduce(mask, 0, cv2.REDUCE_SUM, dtype=cv2.CV_32S).ravel() // 255
 
 
 def describe(mask: np.ndarray, offset: tuple[int, int], frame: np.ndarray) -> Detection:
@@ -144,7 +149,7 @@ def describe(mask: np.ndarray, offset: tuple[int, int], frame: np.ndarray) -> De
     # Alignment rounds the scaled width down, which squeezes a narrow picture. One as wide as the body is tall is exact.
     margin = max(len(body) - body.shape[1], 8)
     return Detection(
-        data=np.pad(body, ((4, 4), (margin // 2, margin - margin // 2))),
+        data=cv2.copyMakeBorder(body, 4, 4, margin // 2, margin - margin // 2, cv2.BORDER_CONSTANT),
         centre=np.array([left + moments["m10"] / moments["m00"], top + height / 2]),
         box=np.array([[left, top], [left + width, top + height]]),
         stature=height,

@@ -1,6 +1,7 @@
 """Scores, and the chance that a stranger would do as well. docs/identifying.md gives the reasoning."""
 
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,7 +10,7 @@ from tcfdnet.errors import TcfdnetError
 from tcfdnet.gallery.index import Shelf
 from tcfdnet.gallery.template import Template
 from tcfdnet.scoring.distance import distance
-from tcfdnet.scoring.outlier import chance_of_standing_out
+from tcfdnet.scoring.outlier import Crowd, chance_of_standing_out
 from tcfdnet.scoring.tail import Tail, closeness
 from tcfdnet.walk import Modality, direction
 
@@ -67,8 +68,14 @@ def scores(model: "Recognizer", probe: np.ndarray, distances: np.ndarray, enroll
 
 def uncalibrated_chance(model: "Recognizer", probe: Template, other: Template, people: np.ndarray) -> float:
     """That one stranger would resemble `probe` as `other` does, judging by `people` seen as `other` was."""
-    cohorts = (cohort_of(model, walk.modality) for walk in (probe, other))
-    return chance_of_standing_out(probe.embedding, np.concatenate([other.embedding[None], people]), *cohorts)
+    cohort = _crowd_of(model, probe.modality, other.modality)
+    return chance_of_standing_out(probe.embedding, np.concatenate([other.embedding[None], people]), cohort)
+
+
+@lru_cache(maxsize=4)  # one model's four directions
+def _crowd_of(model: "Recognizer", probe: Modality, enrolled: Modality) -> Crowd | None:
+    as_probes = cohort_of(model, probe)
+    return Crowd(as_probes, cohort_of(model, enrolled)) if len(as_probes) else None
 
 
 def require_detail(walk: Template, what: str) -> None:

@@ -15,23 +15,30 @@ SELF_SUFFICIENT = 100  # a site of this many people shows its own look-alikes
 TAIL_SHARE, LEAST_TAIL = 0.005, 30  # the closest pairs, from which the rest is extrapolated
 
 
-def chance_of_standing_out(
-    probe: np.ndarray, people: np.ndarray, cohort_as_probes: np.ndarray, cohort: np.ndarray
-) -> float:
+class Crowd:
+    """Some people about their own centre, and how close their look-alikes come."""
+
+    def __init__(self, as_probes: np.ndarray, as_enrolled: np.ndarray) -> None:
+        """Row i of each (n, parts, dim) is one person, as the probe's sensor saw them and as the gallery's did."""
+        probes, self.directions = (_directions(rows - rows.mean(axis=0)) for rows in (as_probes, as_enrolled))
+        different = closeness(1 - (probes @ self.directions.T)[np.tri(len(probes), k=-1, dtype=bool)])
+        count = max(round(TAIL_SHARE * len(different)), min(LEAST_TAIL, len(different) // 3))
+        self.look_alikes = Tail.fit(different, count)
+
+
+def chance_of_standing_out(probe: np.ndarray, people: np.ndarray, cohort: Crowd | None) -> float:
     """The chance that a given stranger resembles `probe` as much as `people[0]` does.
 
-    `probe` is (parts, dim) and the rest are (n, parts, dim). `people` are five or more. The cohort, which may
-    be empty, is given as the probe's sensor saw it and as the people's did.
+    `probe` is (parts, dim), and `people` (n, parts, dim) are five or more.
     """
     centre = people.mean(axis=0)
-    toward, site = _directions(probe[None] - centre)[0], _directions(people - centre)
-    if len(cohort) and len(people) < SELF_SUFFICIENT:
-        probes, crowd = (_directions(rows - rows.mean(axis=0)) for rows in (cohort_as_probes, cohort))
-        prior = crowd @ toward
+    toward = _directions(probe[None] - centre)[0]
+    if cohort and len(people) < SELF_SUFFICIENT:
+        crowd, prior = cohort, cohort.directions @ toward
     else:
-        probes, crowd, prior = site, site, None
-    cosines = site @ toward
-    return max(student_chance(cosines, prior), _look_alike_chance(cosines[0], probes @ crowd.T))
+        crowd, prior = Crowd(people, people), None
+    cosines = _directions(people - centre) @ toward
+    return max(student_chance(cosines, prior), crowd.look_alikes.chance(float(closeness(1 - cosines[0]))))
 
 
 def student_chance(cosines: np.ndarray, prior: np.ndarray | None) -> float:
@@ -44,13 +51,6 @@ def student_chance(cosines: np.ndarray, prior: np.ndarray | None) -> float:
         squares, freedom = squares + COHORT_WEIGHT * _fisher(prior).var(), freedom + COHORT_WEIGHT
     spread = np.sqrt(squares / freedom * (1 + 1 / len(others)))
     return float(stdtr(freedom, (others.mean() - first) / max(spread, 1e-9)))
-
-
-def _look_alike_chance(cosine: np.ndarray, pairs: np.ndarray) -> float:
-    """`pairs` holds the cosines among some people, each person's own on the diagonal."""
-    different = closeness(1 - pairs[np.tri(len(pairs), k=-1, dtype=bool)])
-    count = max(round(TAIL_SHARE * len(different)), min(LEAST_TAIL, len(different) // 3))
-    return Tail.fit(different, count).chance(float(closeness(1 - cosine)))
 
 
 def _directions(embeddings: np.ndarray) -> np.ndarray:

@@ -48,7 +48,7 @@ def set_retention() -> dict[str, Any]:
 
 @api.get("/people")
 def people() -> list[dict[str, Any]]:
-    return [asdict(person) for person in _people()]
+    return [vars(person) for person in _people()]
 
 
 @api.get("/people.csv")
@@ -75,7 +75,7 @@ def remove() -> dict[str, Any]:
 @api.get("/log")
 def log() -> list[dict[str, Any]]:
     gallery = _service().gallery
-    return [asdict(event) for event in gallery.events(_limit())] if gallery.exists() else []
+    return [vars(event) for event in gallery.events(_limit())] if gallery.exists() else []
 
 
 @api.post("/uploads")
