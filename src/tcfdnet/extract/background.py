@@ -5,6 +5,7 @@ import numpy as np
 
 LEAST_CHANGE = 22  # grey levels
 FAINT_CHANGE = 9, 33
+ROWS_IN_CACHE = 24
 COARSE = 4  # regions of change are found at this fraction of the size
 # For a shirt and for trousers, in shares of stature from the crown: where to read the colour, and how far it may reach.
 GARMENTS = ((0.15, 0.45), 0.6), ((0.5, 0.72), 1.05)
@@ -14,7 +15,8 @@ SPECK = np.ones((3, 3), np.uint8)
 
 def empty_scene(samples: list[np.ndarray]) -> np.ndarray:
     """The median picture, less the people who stood in it for most of the time."""
-    scene = _median(samples)
+    strips = range(0, len(samples[0]), ROWS_IN_CACHE)
+    scene = np.concatenate([_median([sample[top : top + ROWS_IN_CACHE] for sample in samples]) for top in strips])
     _paint_out_lingerers(scene, samples[::2])
     for sample in [*samples[::3], samples[-1]]:
         changed = changes(sample, scene)
@@ -77,8 +79,9 @@ def changes(frame: np.ndarray, scene: np.ndarray) -> np.ndarray:
     """255 where some colour differs by more than the picture's noise."""
     difference = cv2.absdiff(frame, scene)
     limit = min(max(6 * _middle(difference[::23, ::23]), LEAST_CHANGE), 2 * LEAST_CHANGE)
-    unchanged = cv2.inRange(difference, (0, 0, 0), (limit, limit, limit))
-    return cv2.medianBlur(cv2.bitwise_not(unchanged), 3)
+    cv2.threshold(difference, limit, 255, cv2.THRESH_BINARY, dst=difference)
+    changed = cv2.cvtColor(difference, cv2.COLOR_RGB2GRAY)
+    return cv2.medianBlur(cv2.threshold(changed, 0, 255, cv2.THRESH_BINARY, dst=changed)[1], 3)
 
 
 def regions_of(changed: np.ndarray) -> list[tuple[tuple[slice, slice], np.ndarray]]:
@@ -140,12 +143,15 @@ def without_shadow(mask: np.ndarray, frame: np.ndarray, scene: np.ndarray) -> np
     head = np.s_[max(top - height // 5, 0) : top + height // 7, left : left + width]
     solid[head] |= mask[head] * darker[head]
     # Grey clothes on a paler ground pass for shadow, but hang under the rest of the body.
-    beneath = np.maximum.accumulate(solid) > 0
+    uppermost = np.where(solid.max(axis=0), solid.argmax(axis=0), len(solid))
     for (first, last), reach in GARMENTS:
         rows = slice(top + int(first * height), top + int(last * height))
-        sample = frame[rows][darker[rows] & beneath[rows]]
-        if len(sample) > 0.15 * np.count_nonzero(mask[rows] * beneath[rows]):
-            colour = np.median(sample, axis=0)
+        if not darker[rows].any():
+            continue
+        beneath = np.arange(len(solid))[rows, None] >= uppermost
+        sample = darker[rows] & beneath
+        if np.count_nonzero(sample) > 0.15 * np.count_nonzero(mask[rows] * beneath):
+            colour = np.median(frame[rows][sample], axis=0)
             garment = cv2.inRange(frame, colour - GARMENT_SHADES, colour + GARMENT_SHADES) & mask
             garment[top + int(reach * height) :] = 0
             upright = cv2.dilate(_tall_parts(garment, height // 14), SPECK) & mask

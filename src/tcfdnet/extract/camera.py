@@ -131,10 +131,10 @@ def describe(mask: np.ndarray, offset: tuple[int, int], frame: np.ndarray) -> De
     left, top, width, height = cv2.boundingRect(mask)
     body = mask[top : top + height, left : left + width]
     left, top = left + offset[0], top + offset[1]
-    pixels, moments = frame[top : top + height, left : left + width], cv2.moments(body, binaryImage=True)
+    pixels, moments = frame[top : top + height, left : left + width], cv2.moments(body)
     halves = np.s_[height // 6 : height // 2 + 1], np.s_[height // 2 :]
     look = np.concatenate([cv2.mean(pixels[half], body[half])[:3] for half in halves]) / COLOUR_TOLERANCE
-    bulk = moments["m00"] / height**2
+    bulk = moments["m00"] / 255 / height**2
 
     flaw = None
     if min(left, top, frame.shape[1] - left - width, frame.shape[0] - top - height) < 2:

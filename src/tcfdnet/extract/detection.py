@@ -35,4 +35,5 @@ class Detection:
 
     def covers(self, place: np.ndarray, margin: float) -> bool:
         reach = margin * self.stature
-        return bool(np.all((place > self.box[0] - reach) & (place < self.box[1] + reach)))
+        (left, top), (right, bottom), (x, y) = *self.box.tolist(), place.tolist()
+        return left - reach < x < right + reach and top - reach < y < bottom + reach

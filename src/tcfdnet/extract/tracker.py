@@ -3,6 +3,7 @@
 Distances are in statures and times in seconds, so that nothing depends on the sensor or its frame rate.
 """
 
+import math
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from statistics import median
@@ -71,9 +72,9 @@ class Track:
         absence = (detection.frame - self.last.frame) / self.fps
         stature = max(self.stature, detection.stature)
         reach = 0.25 + (0.4 if self.established else TOP_SPEED) * min(absence, PATIENCE_S)
-        distance = np.hypot(*(detection.centre - self.expected_at(detection.frame))) / stature / reach
-        unlike = float(np.linalg.norm(detection.look - self._look))
-        growth = abs(np.log(detection.stature / self.stature))
+        distance = math.dist(detection.centre, self.expected_at(detection.frame)) / stature / reach
+        unlike = math.dist(detection.look, self._look)
+        growth = abs(math.log(detection.stature / self.stature))
         returning = detection.frame - self.last.frame > 1
         # Part of a person looks unlike the whole, so an unbroken track may go on through a change of look.
         if distance > 1 or (returning and (unlike > 1 or growth > 0.3)):

@@ -35,7 +35,7 @@ def open_video(path: Path) -> Source:
                     decoded, frame = video.retrieve()
                     if not decoded:
                         break
-                    yield cv2.cvtColor(frame, cv2.COLOR_BGR2RGB, dst=frame)
+                    yield cv2.cvtColor(frame, cv2.COLOR_BGR2RGB)
         # Some containers only estimate their length, from a duration that includes the sound.
         if index < declared - max(2, 0.02 * declared):
             source.report(f"{path} is damaged: reading stopped at frame {index:,} of {declared:,}.")
