@@ -35,5 +35,6 @@ class Detection:
 
     def covers(self, place: np.ndarray, margin: float) -> bool:
         reach = margin * self.stature
-        (left, top), (right, bottom), (x, y) = *self.box.tolist(), place.tolist()
+        left, top, right, bottom = self.box.ravel().tolist()
+        x, y = place.tolist()
         return left - reach < x < right + reach and top - reach < y < bottom + reach
