@@ -1,3 +1,5 @@
+import weakref
+
 import numpy as np
 import pytest
 from gallery.fakes import DIM, FakeModel, masks_of, scans_of, unit
@@ -158,3 +160,12 @@ def test_look_alikes_commoner_than_a_normal_law_says_do_not_raise_the_rate():
     names = named(model, site_of(enrolled[:30]), probes[:330])
     assert np.mean([name is not None for name in names[30:]]) <= 0.025
     assert np.mean(np.array(names[:30]) == np.arange(30)) >= 0.85
+
+
+def test_a_search_does_not_keep_its_model_alive():
+    model = FakeModel()
+    enrolled, probes = people_of_a_site(np.random.default_rng(0), 20, 0)
+    assert any(named(model, site_of(enrolled), probes))
+    alive = weakref.ref(model)
+    del model
+    assert alive() is None

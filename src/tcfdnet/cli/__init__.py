@@ -23,7 +23,7 @@ app.add_typer(dictionary.app, name="dictionary")
 
 
 def main() -> None:
-    # Importing PyTorch makes a million objects that live to the end. Searching them for cycles is wasted time.
+    # Importing PyTorch makes a great many objects that live to the end. Searching them for cycles is wasted time.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
     log, handler = logging.getLogger("tcfdnet"), logging.StreamHandler(sys.stderr)

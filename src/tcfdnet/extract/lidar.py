@@ -35,28 +35,28 @@ class StaticScene:
     def __init__(self, samples: list[np.ndarray], name: str) -> None:
         self.ground = find_ground(samples, name)
         self.levelling = self.ground.levelling() if self.ground else np.eye(3, dtype=np.float32)
-        filled = [_distinct(_voxels(self._off_ground(scan))) for scan in samples]
+        filled = [_distinct(_voxels(self._off_ground(scan, self.heights(scan)))) for scan in samples]
         # Range noise and the beams' jitter spill into the voxels alongside.
         solid = _widened(_common(filled, 0.5))
         # Far or glancing surfaces are hit more sparsely than the voxels, but always somewhere close.
         sparse = _common([_widened(voxels[~_among(voxels, solid)]) for voxels in filled], 0.8)
         self.static = _distinct(np.concatenate([solid, _widened(sparse)]))
 
-    def _off_ground(self, scan: np.ndarray) -> np.ndarray:
-        if self.ground:
-            heights = self.ground.heights(scan)
-            scan = scan.compress((np.abs(heights) > THICKNESS) & (heights < 3 * TALLEST), axis=0)
-        return scan @ self.levelling
+    def heights(self, scan: np.ndarray) -> np.ndarray:
+        """Over the ground. Where none was found, every point counts as a person's height above it."""
+        return self.ground.heights(scan) if self.ground else np.full(len(scan), STATURE)
 
-    def on_ground(self, scan: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _off_ground(self, scan: np.ndarray, heights: np.ndarray) -> np.ndarray:
+        return scan.compress((np.abs(heights) > THICKNESS) & (heights < 3 * TALLEST), axis=0) @ self.levelling
+
+    def on_ground(self, scan: np.ndarray, heights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The levelled points that were taken for ground, and their heights over it."""
-        heights = self.ground.heights(scan) if self.ground else np.full(len(scan), np.inf)
         low = np.abs(heights) <= THICKNESS
         return scan.compress(low, axis=0) @ self.levelling, heights[low]
 
-    def moving(self, scan: np.ndarray) -> np.ndarray:
+    def moving(self, scan: np.ndarray, heights: np.ndarray) -> np.ndarray:
         """The levelled points that belong to nothing static."""
-        points = self._off_ground(scan)
+        points = self._off_ground(scan, heights)
         return points[~_among(_voxels(points), self.static)]
 
 
@@ -95,8 +95,9 @@ def detect_in_scans(source: Source, fps: float, coordinates: Coordinates) -> Ite
 
 
 def _detect(scan: np.ndarray, scene: StaticScene) -> list[Detection] | None:
-    ground = scene.on_ground(scan)
-    detections = [_describe(_with_feet(cluster, *ground)) for cluster in _clusters(scene.moving(scan))]
+    heights = scene.heights(scan)
+    ground = scene.on_ground(scan, heights)
+    detections = [_describe(_with_feet(cluster, *ground)) for cluster in _clusters(scene.moving(scan, heights))]
     structures = sum(len(found.data) for found in detections if np.ptp(found.box, axis=0).max() > 4)
     return None if structures > 0.15 * len(scan) else detections
 

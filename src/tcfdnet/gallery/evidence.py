@@ -1,8 +1,8 @@
 """Scores, and the chance that a stranger would do as well. docs/identifying.md gives the reasoning."""
 
 from dataclasses import dataclass, field
-from functools import lru_cache
 from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from tcfdnet.errors import TcfdnetError
 from tcfdnet.gallery.index import Shelf
 from tcfdnet.gallery.template import Template
 from tcfdnet.scoring.distance import distance
-from tcfdnet.scoring.outlier import Crowd, chance_of_standing_out
+from tcfdnet.scoring.outlier import Crowd, centred_directions, chance_of_standing_out
 from tcfdnet.scoring.tail import Tail, closeness
 from tcfdnet.walk import Modality, direction
 
@@ -24,6 +24,8 @@ LEAST_COHORT = 20
 LEAST_DETAIL = {Modality.CAMERA: (48, "pixels tall"), Modality.LIDAR: (128, "points a scan")}
 
 Calibration = dict[str, Tail]  # the closeness of this site's strangers, by direction
+
+_crowds: "WeakKeyDictionary[Recognizer, dict[tuple[Modality, Modality], Crowd]]" = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -72,10 +74,12 @@ def uncalibrated_chance(model: "Recognizer", probe: Template, other: Template, p
     return chance_of_standing_out(probe.embedding, np.concatenate([other.embedding[None], people]), cohort)
 
 
-@lru_cache(maxsize=4)  # one model's four directions
 def _crowd_of(model: "Recognizer", probe: Modality, enrolled: Modality) -> Crowd | None:
-    as_probes = cohort_of(model, probe)
-    return Crowd(as_probes, cohort_of(model, enrolled)) if len(as_probes) else None
+    """The model's cohort, fitted once for each direction and kept for as long as the model is."""
+    fitted, sensors = _crowds.setdefault(model, {}), (probe, enrolled)
+    if sensors not in fitted and len(cohort_of(model, probe)):
+        fitted[sensors] = Crowd(*(centred_directions(cohort_of(model, sensor)) for sensor in sensors))
+    return fitted.get(sensors)
 
 
 def require_detail(walk: Template, what: str) -> None:

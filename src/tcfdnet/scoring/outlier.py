@@ -18,10 +18,10 @@ TAIL_SHARE, LEAST_TAIL = 0.005, 30  # the closest pairs, from which the rest is 
 class Crowd:
     """Some people about their own centre, and how close their look-alikes come."""
 
-    def __init__(self, as_probes: np.ndarray, as_enrolled: np.ndarray) -> None:
-        """Row i of each (n, parts, dim) is one person, as the probe's sensor saw them and as the gallery's did."""
-        probes, self.directions = (_directions(rows - rows.mean(axis=0)) for rows in (as_probes, as_enrolled))
-        different = closeness(1 - (probes @ self.directions.T)[np.tri(len(probes), k=-1, dtype=bool)])
+    def __init__(self, probes: np.ndarray, enrolled: np.ndarray) -> None:
+        """Row i of each is one person's `centred_directions`, by the probe's sensor and by the gallery's."""
+        self.directions = enrolled
+        different = closeness(1 - (probes @ enrolled.T)[np.tri(len(probes), k=-1, dtype=bool)])
         count = max(round(TAIL_SHARE * len(different)), min(LEAST_TAIL, len(different) // 3))
         self.look_alikes = Tail.fit(different, count)
 
@@ -31,13 +31,12 @@ def chance_of_standing_out(probe: np.ndarray, people: np.ndarray, cohort: Crowd 
 
     `probe` is (parts, dim), and `people` (n, parts, dim) are five or more.
     """
-    centre = people.mean(axis=0)
-    toward = _directions(probe[None] - centre)[0]
+    directions, toward = centred_directions(people), _directions(probe[None] - people.mean(axis=0))[0]
     if cohort and len(people) < SELF_SUFFICIENT:
         crowd, prior = cohort, cohort.directions @ toward
     else:
-        crowd, prior = Crowd(people, people), None
-    cosines = _directions(people - centre) @ toward
+        crowd, prior = Crowd(directions, directions), None
+    cosines = directions @ toward
     return max(student_chance(cosines, prior), crowd.look_alikes.chance(float(closeness(1 - cosines[0]))))
 
 
@@ -51,6 +50,11 @@ def student_chance(cosines: np.ndarray, prior: np.ndarray | None) -> float:
         squares, freedom = squares + COHORT_WEIGHT * _fisher(prior).var(), freedom + COHORT_WEIGHT
     spread = np.sqrt(squares / freedom * (1 + 1 / len(others)))
     return float(stdtr(freedom, (others.mean() - first) / max(spread, 1e-9)))
+
+
+def centred_directions(people: np.ndarray) -> np.ndarray:
+    """Map (n, parts, dim) to unit rows that point from the people's centre to each of them."""
+    return _directions(people - people.mean(axis=0))
 
 
 def _directions(embeddings: np.ndarray) -> np.ndarray:
