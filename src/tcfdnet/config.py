@@ -17,6 +17,7 @@ Count = Annotated[int, Meta(ge=1, le=65_536)]
 Whole = Annotated[int, Meta(ge=0, le=10**9)]
 Weight = Annotated[float, Meta(ge=0, le=1e6)]
 Share = Annotated[float, Meta(ge=0, le=1)]
+Block = Literal["adapter", "stances", "resnet", "rhythm", "mf", "sw", "texts", "tfd", "fse", "fcs", "merge"]
 
 
 class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -53,6 +54,8 @@ class ModelConfig(Settings, frozen=True):
     neutral_start: bool = True
     fse_gate: Literal["sigmoid", "softmax"] = "sigmoid"
     # Additions
+    learned_stances: Annotated[int, Meta(ge=0, le=64)] = 0  # in each stance image; 0 gives three fixed ones
+    rhythm: bool = False
     shared_stem: bool = False
     merged_dim: Annotated[int, Meta(ge=0, le=65_536)] = 0  # the length of one merged vector; 0 keeps the parts
     mirror: bool = False
@@ -68,6 +71,8 @@ class ModelConfig(Settings, frozen=True):
             raise ValueError(f"parts must divide the feature map's height, {self.grid[0]}")
         if self.stance_window == 1 or (self.stance_window and self.frames % self.stance_window):
             raise ValueError("stance_window must be 0, or be at least 2 and divide frames")
+        if self.rhythm and self.stance_window < 4:
+            raise ValueError("rhythm needs a stance_window of at least 4")
 
     @property
     def dim(self) -> int:
@@ -84,8 +89,12 @@ class ModelConfig(Settings, frozen=True):
         return 64 // stride, -(-(64 - 2 * self.side_crop) // stride)
 
     @property
+    def all_parts(self) -> int:
+        return self.parts + self.prototypes + self.rhythm
+
+    @property
     def embedding_shape(self) -> tuple[int, int]:
-        return (1, self.merged_dim) if self.merged_dim else (self.parts + self.prototypes, self.part_dim)
+        return (1, self.merged_dim) if self.merged_dim else (self.all_parts, self.part_dim)
 
 
 class LossConfig(Settings, frozen=True):
@@ -112,8 +121,10 @@ class TrainConfig(Settings, frozen=True):
     walks: Count = 8  # for each of them, from each sensor
     neighbours: Count = 1  # draw people in runs of consecutive ids, which simulated families make hard to tell apart
     paired: bool = True  # whether both sensors show the same walks
+    short_clips: Share = 0.0  # the share of clips that see only part of their length, as a short walk does
     patch_exchange: Share = 0.5
     optimizer: Literal["adam", "muon"] = "adam"
+    muon_blocks: tuple[Block, ...] = ("resnet", "merge")  # Adam takes the rest
     learning_rate: Weight = 3e-4
     weight_decay: Weight = 0.0
     schedule: Literal["steps", "one_cycle"] = "steps"

@@ -14,7 +14,6 @@ from tcfdnet.model.disentanglement import Disentanglement, TextFeatures
 from tcfdnet.model.fusion import CrossAttention, MultiGrainedFusion
 from tcfdnet.model.parts import SeparateFCs, SharedPrototypes, horizontal_pyramid_pooling
 from tcfdnet.model.stability import StabilityEnhancement
-from tcfdnet.model.stances import summarise_stances
 from tcfdnet.model.weighting import SpatialWeighting
 from tcfdnet.walk import Modality
 
@@ -146,14 +145,6 @@ def test_shared_prototypes(maps):
     block = SharedPrototypes(2, DIM)
     weights = {place: (block.queries[1] @ maps[0, :, *place]).exp() for place in LOCATIONS}
     assert_close(block(maps)[0, 1], sum(w * maps[0, :, *place] for place, w in weights.items()) / sum(weights.values()))
-
-
-def test_stances_separate_legs_apart_from_legs_together():
-    apart, together = torch.zeros(2, 64, 64)
-    apart[44:, [20, 44]], together[44:, [31, 33]] = 1, 1
-    (summary,) = summarise_stances(torch.stack([apart, together] * 5)[None, :, None])
-    expected = [(apart + together) / 2] * 3 + [apart, together, apart + together]
-    assert_close(summary, torch.stack(expected), atol=0.05, rtol=0)
 
 
 def test_patch_exchange_swaps_one_rectangle_in_every_frame():

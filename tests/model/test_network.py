@@ -22,6 +22,7 @@ VARIANTS = {
     "no TFD or FSE": {"model.tfd": False, "model.fse": False},
     "as printed": {"model.mf_residual": False, "model.neutral_start": False, "model.fse_gate": "softmax"},
     "stances": {"model.stance_window": 2, "model.frames": 4, "model.merged_dim": 4, "loss.contrastive": 1},
+    "learned stances": {"model.stance_window": 4, "model.frames": 8, "model.learned_stances": 2, "model.rhythm": True},
     "prototypes": {"model.prototypes": 3},
 }
 
@@ -91,7 +92,7 @@ def test_controls_replace_the_text_features(make):
 
 def test_plus_works_at_the_papers_size():
     recipe = load_recipe("plus-large", {"model.tower": "tiny"})
-    clips = {Modality.LIDAR: torch.randint(256, (1, 10, 3, 64, 64), dtype=torch.uint8)}
+    clips = {Modality.LIDAR: torch.randint(256, (1, recipe.model.frames, 3, 64, 64), dtype=torch.uint8)}
     embeddings = build_network(recipe.model).eval()(clips).embeddings
     assert (embeddings.shape, embeddings.norm().item()) == ((1, 1, 256), pytest.approx(1))
 

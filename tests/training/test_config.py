@@ -35,6 +35,8 @@ def test_a_recipe_saved_on_windows_extends_another(tmp_path):
         ("train.learning_rate=nan", "train.learning_rate"),
         ("model.vit=false", "mf .* must be off"),
         ("model.parts=5", "parts must divide"),
+        ("model.rhythm=true", "rhythm needs a stance_window"),
+        ('train.muon_blocks=["restnet"]', "restnet.*muon_blocks"),
         ("train.paired=false", "needs train.paired"),
     ],
 )

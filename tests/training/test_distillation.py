@@ -28,7 +28,7 @@ def test_the_loss_is_the_divergence_of_the_rankings():
 
 def test_each_row_is_held_to_the_teachers_view_of_its_own_walk(simulated, tiny_settings, tiny_model):
     """This teacher takes depth images and gives eight parts; the student takes reliefs and gives one."""
-    store, recipe = Store(simulated), load_recipe("distil", tiny_settings | {"model.frames": 10, "train.paired": False})
+    store, recipe = Store(simulated), load_recipe("distil", tiny_settings | {"model.frames": 12})
     sampler, network = Sampler(store, store.entries, recipe), build_network(recipe.model)
     batch, taught = sampler[0], teacher_embeddings(tiny_model, sampler)
     objective = Objective(network, recipe.loss, torch.zeros(len(sampler.subjects), 0), taught)
@@ -43,7 +43,7 @@ def test_each_row_is_held_to_the_teachers_view_of_its_own_walk(simulated, tiny_s
 
 
 def test_a_run_records_its_teacher_and_resumes_with_no_other(simulated, tiny_settings, tiny_model_folder, tmp_path):
-    settings = tiny_settings | {"model.frames": 10, "train.steps": 2}
+    settings = tiny_settings | {"model.frames": 12, "train.steps": 2}
     taught = tcfdnet.train("distil", simulated, tmp_path, settings, teacher="shipped")
     assert tcfdnet.load().fingerprint in (taught.model / "card.md").read_text()
     with pytest.raises(TcfdnetError, match="another --teacher"):

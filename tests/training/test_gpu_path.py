@@ -17,7 +17,7 @@ from tcfdnet.training.objective import Objective
 @pytest.fixture(params=["paper-small", "plus"])
 def sampler(request, simulated, tiny_settings):
     store = Store(simulated)
-    return Sampler(store, store.entries, load_recipe(request.param, tiny_settings | {"model.frames": 10}))
+    return Sampler(store, store.entries, load_recipe(request.param, tiny_settings | {"model.frames": 12}))
 
 
 def test_frames_held_on_the_device_give_the_same_batches(sampler):

@@ -16,10 +16,11 @@ from tcfdnet import TcfdnetError
 from tcfdnet.config import load_recipe
 from tcfdnet.data.sampler import Sampler
 from tcfdnet.data.store import Store
+from tcfdnet.model.build import build_network
 from tcfdnet.preprocess import Rendition
 from tcfdnet.training.learner import Learner
 from tcfdnet.training.objective import Objective
-from tcfdnet.training.optimizer import orthogonalise, rate_factor
+from tcfdnet.training.optimizer import Muon, make_optimizers, orthogonalise, rate_factor
 from tcfdnet.training.run import read_checkpoint
 
 
@@ -90,6 +91,7 @@ def test_a_stopped_run_resumes_to_the_same_weights(train, simulated, tiny_settin
 def test_two_processes_give_the_loss_and_gradients_of_one(torchrun, simulated, tiny_settings, tmp_path):
     script = Path(__file__).with_name("one_step.py")
     extra = {"model.neutral_start": False, "model.merged_dim": 4, "model.mirror": True, "loss.contrastive": 1}
+    extra |= {"model.frames": 4, "model.stance_window": 4, "model.learned_stances": 2, "model.rhythm": True}
     # Three people's walks cannot be shared out by person.
     settings = [
         f"{k}={v}" for k, v in (tiny_settings | extra | {"train.people": 3, "train.precision": "float32"}).items()
@@ -196,7 +198,7 @@ def test_the_comparison_recipes_train(simulated, tiny_settings, tmp_path):
 def test_bfloat16_gives_nearly_the_loss_of_float32(simulated, tiny_settings, tmp_path, recipe):
     losses = []
     for precision in "float32", "bfloat16":
-        settings = tiny_settings | {"model.frames": 10, "train.steps": 1, "train.precision": precision}
+        settings = tiny_settings | {"model.frames": 12, "train.steps": 1, "train.precision": precision}
         tcfdnet.train(recipe, simulated, tmp_path / precision, settings)
         curves = EventAccumulator(str(tmp_path / precision / "curves")).Reload()
         losses.append(curves.Scalars("train/loss")[0].value)
@@ -228,3 +230,26 @@ def test_orthogonalising_approaches_the_polar_factor(shape):
     matrix = torch.randn(shape, generator=torch.Generator().manual_seed(0))
     left, _, right = torch.linalg.svd(matrix, full_matrices=False)
     assert torch.linalg.matrix_norm(orthogonalise(matrix) - left @ right, 2) < 0.35
+
+
+def test_muon_takes_the_matrices_of_the_named_blocks_and_stacks_the_separate_fcs(tiny_settings):
+    recipe = load_recipe("paper-small", tiny_settings | {"train.optimizer": "muon", "train.muon_blocks": ["fcs"]})
+    objective = Objective(build_network(recipe.model), recipe.loss, torch.zeros(2, 0))
+    weight = objective.network.fcs.weight
+    _, muon = make_optimizers(objective, recipe.train)
+    assert isinstance(muon, Muon)
+    assert [id(taken) for taken in muon.param_groups[0]["params"]] == [id(weight)]
+    weight.detach().zero_()
+    weight.grad = torch.randn(weight.shape, generator=torch.Generator().manual_seed(0))
+    muon.step()
+    expected = -orthogonalise(weight.grad.flatten(0, 1)).flatten()
+    assert torch.cosine_similarity(weight.flatten(), expected, dim=0) > 0.999
+
+
+@pytest.mark.parametrize("share", [0, 1])
+def test_short_clips_are_stretched_as_a_short_walk_is(simulated, share):
+    store = Store(simulated)
+    sampler = Sampler(store, store.entries, load_recipe("plus", {"train.short_clips": share}))
+    clips = sampler[0].clips[tcfdnet.Modality.CAMERA]
+    distinct = {len(clip.unique_consecutive(dim=0)) for clip in clips}
+    assert distinct == (set(range(6, 13)) if share else {12})

@@ -22,6 +22,12 @@ def random_clip(config: ModelConfig, frames: int, fps: float, rng: np.random.Gen
     return rng.choice(frames, config.frames, replace=frames < config.frames)
 
 
+def cut_short(clip: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Half of the clip or more, stretched over its length as a short walk is."""
+    last = rng.integers((len(clip) - 1) // 2, len(clip))
+    return clip[np.rint(np.linspace(0, last, len(clip))).astype(int)]
+
+
 def covering_clips(config: ModelConfig, frames: int, fps: float) -> np.ndarray:
     """Frame numbers (clips, length) that cover a walk about once, each clip spread over a stride or more.
 

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from tcfdnet.config import Recipe
 from tcfdnet.data.augment import mirror_rows, patch_exchange, random_patches
-from tcfdnet.data.clips import random_clip, rendition_for
+from tcfdnet.data.clips import cut_short, random_clip, rendition_for
 from tcfdnet.data.frames import frames_for
 from tcfdnet.data.store import Entry, Store
 from tcfdnet.errors import TcfdnetError
@@ -121,9 +121,9 @@ class Sampler:
         return sides
 
     def _read(self, side: int, walks: np.ndarray, seeds: np.ndarray) -> Tensor:
-        spans = (self.entries[walk].spans[self.renditions[side]] for walk in walks)
-        numbers = [
-            random_clip(self.recipe.model, span.frames, span.fps, np.random.default_rng(seed))
-            for span, seed in zip(spans, seeds, strict=True)
-        ]
+        numbers = []
+        for walk, rng in zip(walks, map(np.random.default_rng, seeds), strict=True):
+            span = self.entries[walk].spans[self.renditions[side]]
+            clip = random_clip(self.recipe.model, span.frames, span.fps, rng)
+            numbers.append(cut_short(clip, rng) if rng.random() < self.recipe.train.short_clips else clip)
         return self.frames[side].take(walks, np.array(numbers))

@@ -13,8 +13,9 @@ from tcfdnet.model.disentanglement import Disentanglement, TextFeatures
 from tcfdnet.model.fusion import MultiGrainedFusion
 from tcfdnet.model.parts import MergedParts, SeparateFCs, SharedPrototypes, horizontal_pyramid_pooling
 from tcfdnet.model.resnet import ResNet9
+from tcfdnet.model.rhythm import Rhythm
 from tcfdnet.model.stability import StabilityEnhancement
-from tcfdnet.model.stances import STANCE_CHANNELS, summarise_stances
+from tcfdnet.model.stances import FixedStances, LearnedStances, mean_frames, outlines_of
 from tcfdnet.model.tower import TowerShape, VisionTower
 from tcfdnet.model.weighting import SpatialWeighting
 from tcfdnet.preprocess.rendition import SIZE
@@ -50,10 +51,15 @@ class TCFDNet(nn.Module):
         if blueprint.tower:
             self.tower = VisionTower(blueprint.tower).requires_grad_(False)
             self.adapter = Adapter(blueprint.tower.out, dim)
+        self.columns = slice(config.side_crop, SIZE - config.side_crop)
         if config.resnet:
-            self.resnet = ResNet9(
-                STANCE_CHANNELS if config.stance_window else 3, config.widths, config.stem_stride, config.shared_stem
-            )
+            channels, learned, width = 3, config.learned_stances, SIZE - 2 * config.side_crop
+            if config.stance_window:
+                self.stances = LearnedStances(learned, SIZE, width) if learned else FixedStances(self.columns)
+                channels += self.stances.count
+            self.resnet = ResNet9(channels, config.widths, config.stem_stride, config.shared_stem)
+        if config.rhythm:
+            self.rhythm = Rhythm(config.stance_window, dim)
         if config.mf:
             self.mf = MultiGrainedFusion(dim, config.mf_heads, config.mf_layers, config.mf_residual)
         if config.sw:
@@ -66,7 +72,7 @@ class TCFDNet(nn.Module):
             self.fse = StabilityEnhancement(dim, config.grid, config.fse_gate == "softmax")
         if config.prototypes:
             self.prototypes = SharedPrototypes(config.prototypes, dim)
-        self.fcs = SeparateFCs(config.parts + config.prototypes, dim, config.part_dim)
+        self.fcs = SeparateFCs(config.all_parts, dim, config.part_dim)
         if config.merged_dim:
             self.merge = MergedParts(config.part_dim, config.merged_dim)
         for block in self.children():
@@ -77,11 +83,12 @@ class TCFDNet(nn.Module):
         """`clips` holds (batch, frames, 1 or 3, 64, 64) with values 0-255, for one sensor or both."""
         config = self.config
         images = {modality: self._images(batch) for modality, batch in clips.items()}
+        outlines = self._outlines(clips) if config.stance_window else None
         first, *second = clips
         split = clips[first].shape[0]
         rows = {first: slice(split), second[0]: slice(split, None)} if second else {first: slice(None)}
         tokens = self._global_tokens(images) if config.vit else None
-        maps = self._fuse(tokens, self._local_maps(images) if config.resnet else None)
+        maps = self._fuse(tokens, self._local_maps(images, outlines) if config.resnet else None)
         weights = self.sw(maps) if config.sw else None
         shared = maps if weights is None else weights * maps  # Eq. 11
         specific = prototypes = chosen = None
@@ -92,27 +99,34 @@ class TCFDNet(nn.Module):
             shared = shared - specific  # Eq. 19
         if config.fse:
             shared = self.fse(shared)
-        return Features(self._embed(shared, rows), shared, specific, prototypes, chosen, weights)
+        return Features(self._embed(shared, outlines, rows), shared, specific, prototypes, chosen, weights)
 
     def _images(self, clips: Tensor) -> Tensor:
         """Every clip's images in one batch, scaled to [0, 1]."""
         if window := self.config.stance_window:
-            return summarise_stances(clips.reshape(-1, window, *clips.shape[2:])) / 255
+            return mean_frames(clips.reshape(-1, window, *clips.shape[2:]))
         return (clips.flatten(0, 1) / 255).expand(-1, 3, -1, -1)
+
+    def _outlines(self, clips: dict[Modality, Tensor]) -> Tensor:
+        """Both sensors' stance windows in one batch. Fixed stances measure the legs' spread before the crop."""
+        columns = self.columns if self.config.learned_stances else slice(None)
+        outlines = torch.cat([outlines_of(batch)[..., columns] for batch in clips.values()])
+        return outlines.reshape(-1, self.config.stance_window, *outlines.shape[2:]) / 255
 
     def _maximum_over_time(self, features: Tensor) -> Tensor:
         length = self.config.images_per_clip
         return features.unflatten(0, (-1, length)).amax(dim=1) if length > 1 else features
 
     def _global_tokens(self, images: dict[Modality, Tensor]) -> Tensor:
-        tokens = self.tower(torch.cat([batch[:, :3] for batch in images.values()]))  # Eq. 2
+        tokens = self.tower(torch.cat(list(images.values())))  # Eq. 2
         return self._maximum_over_time(self.adapter(tokens))  # Eqs. 3-4
 
-    def _local_maps(self, images: dict[Modality, Tensor]) -> Tensor:
-        columns = slice(self.config.side_crop, SIZE - self.config.side_crop)
-        maps = self.resnet(
-            {m: batch[..., columns].contiguous(memory_format=torch.channels_last) for m, batch in images.items()}
-        )
+    def _local_maps(self, images: dict[Modality, Tensor], outlines: Tensor | None) -> Tensor:
+        inputs = {modality: batch[..., self.columns] for modality, batch in images.items()}
+        if outlines is not None:
+            stances = self.stances(outlines).split([batch.shape[0] for batch in inputs.values()])
+            inputs = {m: torch.cat([inputs[m], own], dim=1) for m, own in zip(inputs, stances, strict=True)}
+        maps = self.resnet({m: batch.contiguous(memory_format=torch.channels_last) for m, batch in inputs.items()})
         return self._maximum_over_time(maps.permute(0, 2, 3, 1)).permute(0, 3, 1, 2)
 
     def _fuse(self, tokens: Tensor | None, maps: Tensor | None) -> Tensor:
@@ -130,9 +144,11 @@ class TCFDNet(nn.Module):
         texts, chosen = zip(*(self.texts(queries[own], modality) for modality, own in rows.items()), strict=True)
         return torch.cat(texts), torch.cat(chosen)
 
-    def _embed(self, shared: Tensor, rows: dict[Modality, slice]) -> Tensor:
+    def _embed(self, shared: Tensor, outlines: Tensor | None, rows: dict[Modality, slice]) -> Tensor:
         parts = horizontal_pyramid_pooling(shared, self.config.parts)
         if self.config.prototypes:
             parts = torch.cat([parts, self.prototypes(shared)], dim=1)
+        if self.config.rhythm:
+            parts = torch.cat([parts, self._maximum_over_time(self.rhythm(outlines))[:, None]], dim=1)
         parts = self.fcs(parts)
         return self.merge(parts, rows) if self.config.merged_dim else parts.float()

@@ -50,7 +50,6 @@ PRESETS = {
         Site(
             beams=(16, 32, 64, 64, *[128] * 10),
             range_m=(4, 11),
-            seconds=1.1,
             camera_height_m=(0.9, 2.8),
             pixels_per_metre=(45, 110),
         ),

@@ -44,20 +44,22 @@ class Muon(torch.optim.Optimizer):
                 if not self.state[weight]:
                     self.state[weight]["momentum"] = torch.zeros_like(weight)
                 momentum = self.state[weight]["momentum"].lerp_(weight.grad, 1 - MOMENTUM)
-                update = orthogonalise(weight.grad.lerp(momentum, MOMENTUM).flatten(1))
+                ahead = weight.grad.lerp(momentum, MOMENTUM)
+                # Only the separate FCs have three axes. Their matrices are stacked into one.
+                update = orthogonalise(ahead.flatten(0, 1) if weight.ndim == 3 else ahead.flatten(1))
                 weight.mul_(1 - group["lr"] * group["weight_decay"])
                 weight.add_(update.view(weight.shape), alpha=-0.2 * group["lr"] * max(update.shape) ** 0.5)
 
 
 def make_optimizers(module: nn.Module, config: TrainConfig) -> list[torch.optim.Optimizer]:
-    """Muon, where it is chosen, takes the matrices of the ResNet and the merging layers. Adam takes the rest."""
+    """Muon, where it is chosen, takes the matrices of the network's `muon_blocks`. Adam takes the rest."""
     for_muon, matrices, vectors = [], [], []
     for name, weight in module.named_parameters():
         if not weight.requires_grad:
             continue
         if weight.ndim <= 1:
             vectors.append(weight)
-        elif config.optimizer == "muon" and name.startswith(("network.resnet.", "network.merge.")):
+        elif config.optimizer == "muon" and name.split(".")[1] in config.muon_blocks:
             for_muon.append(weight)
         else:
             matrices.append(weight)

@@ -55,13 +55,17 @@ STUDIES = {
         "Each change of plus undone",
         _WHOLE
         | {
+            "Adam": ("train.optimizer=adam", "train.learning_rate=0.002"),
+            "Paired batches": ("train.paired=true",),
+            "Fixed stances": ("model.learned_stances=0",),
+            "No rhythm": ("model.rhythm=false",),
             "Depth images": ("model.lidar_input=depth",),
-            "Four single frames": ("model.stance_window=0", "model.frames=4"),
             "A stem for each sensor": ("model.shared_stem=false",),
             "Separate parts": ("model.merged_dim=0", "model.part_dim=64"),
-            "Triplet and cross-entropy": ("loss.contrastive=0", "loss.triplet=1", "loss.cross_entropy=1"),
+            "Triplet loss": ("loss.contrastive=0", "loss.triplet=1"),
             "No mirroring": ("model.mirror=false",),
-            "Adam": ("train.optimizer=adam", "train.learning_rate=0.002"),
+            "No short clips": ("train.short_clips=0",),
+            "Four single frames": ("model.stance_window=0", "model.frames=4", "model.rhythm=false"),
         },
     ),
 }
