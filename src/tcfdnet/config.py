@@ -122,6 +122,7 @@ class TrainConfig(Settings, frozen=True):
     neighbours: Count = 1  # draw people in runs of consecutive ids, which simulated families make hard to tell apart
     paired: bool = True  # whether both sensors show the same walks
     short_clips: Share = 0.0  # the share of clips that see only part of their length, as a short walk does
+    shift: Annotated[int, Meta(ge=0, le=16)] = 0  # the most pixels that a clip is moved sideways; half that upward
     patch_exchange: Share = 0.5
     optimizer: Literal["adam", "muon"] = "adam"
     muon_blocks: tuple[Block, ...] = ("resnet", "merge")  # Adam takes the rest

@@ -8,7 +8,7 @@ import torch
 import torch.nn.functional as F
 from torch.testing import assert_close
 
-from tcfdnet.data.augment import mirror, patch_exchange, random_patches
+from tcfdnet.data.augment import mirror, patch_exchange, random_patches, random_shifts, shift_rows
 from tcfdnet.model.adapter import Adapter
 from tcfdnet.model.disentanglement import Disentanglement, TextFeatures
 from tcfdnet.model.fusion import CrossAttention, MultiGrainedFusion
@@ -156,6 +156,16 @@ def test_patch_exchange_swaps_one_rectangle_in_every_frame():
     )
     assert torch.equal(new_camera, expected_camera)
     assert torch.equal(new_lidar, expected_lidar)
+
+
+def test_each_clip_is_shifted_whole_by_its_own_pixels():
+    shifts = random_shifts(np.random.default_rng(0), 200, 2)
+    assert set(map(tuple, shifts.tolist())) == {(down, right) for down in range(-1, 2) for right in range(-2, 3)}
+    clips, expected = torch.zeros(2, 200, 2, 3, 8, 8, dtype=torch.uint8)
+    clips[..., 4, 3] = 255
+    for clip, (down, right) in zip(expected, shifts, strict=True):
+        clip[..., 4 + down, 3 + right] = 255
+    assert torch.equal(shift_rows(clips, shifts), expected)
 
 
 def test_patches_lie_within_the_image():

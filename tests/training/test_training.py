@@ -92,6 +92,7 @@ def test_two_processes_give_the_loss_and_gradients_of_one(torchrun, simulated, t
     script = Path(__file__).with_name("one_step.py")
     extra = {"model.neutral_start": False, "model.merged_dim": 4, "model.mirror": True, "loss.contrastive": 1}
     extra |= {"model.frames": 4, "model.stance_window": 4, "model.learned_stances": 2, "model.rhythm": True}
+    extra |= {"train.shift": 2, "train.short_clips": 0.5}
     # Three people's walks cannot be shared out by person.
     settings = [
         f"{k}={v}" for k, v in (tiny_settings | extra | {"train.people": 3, "train.precision": "float32"}).items()

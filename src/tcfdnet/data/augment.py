@@ -18,6 +18,17 @@ def mirror_rows(clips: Tensor, rows: Tensor) -> Tensor:
     return clips.index_copy(0, rows, mirror(clips.index_select(0, rows)))
 
 
+def random_shifts(rng: np.random.Generator, count: int, most: int) -> np.ndarray:
+    """Pixels (count, 2) down and to the right. Alignment is surer of a body's height than of its middle."""
+    reach = np.array([most // 2, most])
+    return rng.integers(-reach, reach, size=(count, 2), endpoint=True)
+
+
+def shift_rows(clips: Tensor, shifts: np.ndarray) -> Tensor:
+    """Roll each clip by its own pixels, so that the network cannot learn a training walk's outline by heart."""
+    return torch.stack([clip.roll(shift, dims=(-2, -1)) for clip, shift in zip(clips, shifts.tolist(), strict=True)])
+
+
 def random_patches(rng: np.random.Generator, count: int) -> np.ndarray:
     """Rectangles (count, 4) as top, bottom, left, right, centred on the middle half, where the body is."""
     height, width = rng.integers(*PATCH_SIDE, size=(2, count), endpoint=True)

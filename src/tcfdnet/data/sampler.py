@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from tcfdnet.config import Recipe
-from tcfdnet.data.augment import mirror_rows, patch_exchange, random_patches
+from tcfdnet.data.augment import mirror_rows, patch_exchange, random_patches, random_shifts, shift_rows
 from tcfdnet.data.clips import cut_short, random_clip, rendition_for
 from tcfdnet.data.frames import frames_for
 from tcfdnet.data.store import Entry, Store
@@ -23,13 +23,14 @@ CPU = torch.device("cpu")
 
 @dataclass
 class Batch:
-    """`clips`, `flips` and `patches` hold this process's rows; the labels hold every process's."""
+    """The labels hold every process's rows, and the rest only this one's."""
 
     clips: dict[Modality, Tensor]  # uint8 (rows, frames, channels, 64, 64)
     people: Tensor  # (2, all rows): class numbers, camera then LiDAR
     walks: Tensor  # likewise, numbers of the walks
     flips: dict[Modality, Tensor]  # the rows to mirror
     patches: Tensor  # (rows, 4): top, bottom, left, right; empty where nothing is exchanged
+    shifts: np.ndarray  # (2, rows, 2); not a tensor, so that it stays on the host
 
     def augmented(self, recipe: Recipe) -> dict[Modality, Tensor]:
         camera, lidar = self.clips.values()
@@ -40,6 +41,8 @@ class Batch:
             )
         if recipe.train.patch_exchange:
             camera, lidar = patch_exchange(camera, lidar, self.patches)
+        if recipe.train.shift:
+            camera, lidar = shift_rows(camera, self.shifts[0]), shift_rows(lidar, self.shifts[1])
         return {Modality.CAMERA: camera, Modality.LIDAR: lidar}
 
 
@@ -102,6 +105,7 @@ class Sampler:
             torch.from_numpy(walks),
             {m: torch.from_numpy(np.flatnonzero(seeds[side, own] % 2)) for side, m in enumerate(Modality)},
             torch.from_numpy(patches[own]),
+            np.stack([random_shifts(rng, len(paired), train.shift)[own] for _ in Modality]),
         )
 
     def read_ahead(self, steps: range) -> Iterator[Batch]:

@@ -64,6 +64,7 @@ STUDIES = {
             "Separate parts": ("model.merged_dim=0", "model.part_dim=64"),
             "Triplet loss": ("loss.contrastive=0", "loss.triplet=1"),
             "No mirroring": ("model.mirror=false",),
+            "No shifts": ("train.shift=0",),
             "No short clips": ("train.short_clips=0",),
             "Four single frames": ("model.stance_window=0", "model.frames=4", "model.rhythm=false"),
         },
