@@ -144,6 +144,8 @@ class Recipe(Settings, frozen=True):
     def __post_init__(self) -> None:
         if self.train.patch_exchange and not self.train.paired:
             raise ValueError("train.patch_exchange needs train.paired")
+        if self.loss.contrast_between == "walks" and not self.train.paired:
+            raise ValueError("loss.contrast_between=walks needs train.paired")
         if not (self.loss.triplet or self.loss.cross_entropy or self.loss.contrastive):
             raise ValueError("one of loss.triplet, loss.cross_entropy and loss.contrastive must be above 0")
 

@@ -80,6 +80,13 @@ def test_stance_clips_run_at_ten_frames_a_second_from_end_to_end(frames, fps):
     assert (np.diff(clips) == fps // 10).all()
 
 
+@given(st.integers(5, 40), st.sampled_from([2, 3, 6]))
+def test_rhythm_sees_the_same_moments_of_a_short_walk_at_any_frame_rate(last, factor):
+    config = ModelConfig(frames=12, stance_window=12, rhythm=True)
+    slow, fast = (covering_clips(config, last * times + 1, 10 * times)[0] for times in (1, factor))
+    assert np.array_equal(fast, factor * slow)
+
+
 def test_one_second_and_eight_frames_is_enough(tiny_model, walks):
     assert (
         len(tiny_model.embed([Walk.from_masks(walks[0].frames[:8], fps=8), Walk.from_masks(walks[2].frames[:30])])) == 2

@@ -45,6 +45,11 @@ def test_bad_settings_are_named(setting, message):
         load_recipe("paper", [setting])
 
 
+def test_contrasting_walks_needs_both_sensors_to_show_the_same_ones():
+    with pytest.raises(TcfdnetError, match=r"walks needs train\.paired"):
+        load_recipe("plus", ["loss.contrast_between=walks"])
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [

@@ -46,6 +46,11 @@ def covering_clips(config: ModelConfig, frames: int, fps: float) -> np.ndarray:
 
 def _consecutive(config: ModelConfig, frames: int, fps: float, places: np.ndarray) -> np.ndarray:
     """Clips at the common rate, placed from the walk's start (0) to its end (1). A shorter walk is stretched."""
-    span = min((config.frames - 1) * fps / STANCE_FPS, frames - 1)
+    tick = fps / STANCE_FPS
+    span = min((config.frames - 1) * tick, frames - 1)
+    offsets = np.linspace(0, span, config.frames)
+    if config.rhythm:
+        # Repeated frames are what marks a stretched clip. In-between frames would pass for a slow walker's.
+        offsets = np.minimum(np.rint(offsets / tick) * tick, span)
     starts = np.rint(places[:, None] * (frames - 1 - round(span)))
-    return (starts + np.rint(np.linspace(0, span, config.frames))).astype(int)
+    return (starts + np.rint(offsets)).astype(int)
