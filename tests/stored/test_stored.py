@@ -40,6 +40,13 @@ def test_a_checkpoint_resumes(old, name, caplog):
     assert [line[:11] for line in caplog.messages if line.startswith("Step")] == ["Step 3 of 3"]
 
 
+def test_a_run_resumes_under_a_changed_recipe_with_the_settings_that_the_refusal_lists(old):
+    with pytest.raises(tcfdnet.TcfdnetError, match="muon_blocks") as refusal:
+        tcfdnet.train("plus", old / "packed", old / "plus", resume=True)
+    listed = str(refusal.value).partition("started with ")[2].partition(". Resume")[0].split(", ")
+    assert tcfdnet.train("plus", old / "packed", old / "plus", [*listed, "train.steps=3"], resume=True).steps == 3
+
+
 @pytest.mark.parametrize("file", ["packed/store.json", "plus/run.json"])
 def test_a_newer_version_is_refused(old, file):
     (old / file).write_text(json.dumps({"version": 2}))

@@ -43,8 +43,10 @@ def refuse_changes(run: Path, record: Record, recipe: Recipe, dataset: str, teac
     """A run resumes only as the run that it was."""
     old, new = (flatten(msgspec.to_builtins(settings)) for settings in (record.recipe, recipe))
     may_change = ("train.steps", "train.checkpoint_every", "train.precision", "train.compile", "train.learning_rate")
-    if changed := [f"{key}={old[key]}" for key in old if old[key] != new[key] and key not in may_change]:
-        raise TcfdnetError(f"{run} was started with {', '.join(changed)}. Resume it with the same settings.")
+    if changed := [key for key in old if old[key] != new[key] and key not in may_change]:
+        # As JSON, which `--set` reads back.
+        listed = ", ".join(f"{key}={msgspec.json.encode(old[key]).decode()}" for key in changed)
+        raise TcfdnetError(f"{run} was started with {listed}. Resume it with the same settings.")
     if record.dataset != dataset:
         raise TcfdnetError(f"{run} was started on other data. To train its model on new data, use --init.")
     if record.teacher != teacher:
