@@ -60,7 +60,6 @@ STUDIES = {
             "Fixed stances": ("model.learned_stances=0",),
             "No rhythm": ("model.rhythm=false",),
             "Depth images": ("model.lidar_input=depth",),
-            "A stem for each sensor": ("model.shared_stem=false",),
             "Separate parts": ("model.merged_dim=0", "model.part_dim=64"),
             "Triplet loss": ("loss.contrastive=0", "loss.triplet=1"),
             "No mirroring": ("model.mirror=false",),
