@@ -17,12 +17,12 @@ import torch
 from onnxruntime import quantization
 
 from tcfdnet import Modality
+from tcfdnet.bench.embedding import simulated_walks
+from tcfdnet.bench.networks import network_to_time
+from tcfdnet.bench.timing import spread, take_turns
 from tcfdnet.config import load_recipe
 from tcfdnet.inference.engines import make_engine
 from tcfdnet.preprocess import Rendition, render
-from tcfdnet.workflows.bench.embedding import simulated_walks
-from tcfdnet.workflows.bench.networks import network_to_time
-from tcfdnet.workflows.bench.timing import spread, take_turns
 
 CONFIG = load_recipe("paper", ["model.neutral_start=false"]).model
 FOLDER = tempfile.TemporaryDirectory()

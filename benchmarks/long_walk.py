@@ -8,7 +8,7 @@ import sys
 from dataclasses import replace
 
 import tcfdnet
-from tcfdnet.workflows.bench.embedding import simulated_walks
+from tcfdnet.bench.embedding import simulated_walks
 
 if __name__ == "__main__":
     model, first = tcfdnet.load(*sys.argv[1:]), None

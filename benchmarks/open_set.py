@@ -17,7 +17,7 @@ import tcfdnet
 from tcfdnet import Gallery, Modality
 from tcfdnet.gallery import templates
 from tcfdnet.gallery.evidence import DEFAULT_RATE
-from tcfdnet.workflows.walks import walks_in
+from tcfdnet.workflows.find import walks_in
 
 HALVES = 10
 

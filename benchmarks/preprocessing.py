@@ -6,11 +6,11 @@ OMP_NUM_THREADS=1 python benchmarks/preprocessing.py
 import cv2
 import numpy as np
 
+from tcfdnet.bench.timing import seconds_taken, spread
 from tcfdnet.preprocess import align_silhouette, depth_image
 from tcfdnet.simulate import Population
 from tcfdnet.simulate.scene import stroll, turned
 from tcfdnet.simulate.sensors import Camera, Lidar
-from tcfdnet.workflows.bench.timing import seconds_taken, spread
 
 # OpenGait at commit 0efafd4 on one thread of an AMD EPYC, and the yardsticks' seconds in the same run.
 DEPTH_FPS, ALIGN_FPS, LOOP_S, PRODUCTS_S = 11.0, 4040, 0.268, 0.237

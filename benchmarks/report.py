@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 from scoring import random_walks
 
-from tcfdnet.workflows.bench.timing import spread
+from tcfdnet.bench.timing import spread
 
 
 def main():

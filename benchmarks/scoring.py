@@ -10,10 +10,10 @@ import time
 
 import numpy as np
 
+from tcfdnet.bench.timing import spread
 from tcfdnet.evaluation import CROSS_MODAL, Embeddings, score
 from tcfdnet.evaluation.protocols import OVERALL, Sustech1k
 from tcfdnet.simulate import CONDITIONS, VIEWS
-from tcfdnet.workflows.bench.timing import spread
 
 # OpenGait on 4,000 walks, and the yardstick as it ran on the same machine.
 OPENGAIT_S, OPENGAIT_YARDSTICK_S = {"euclidean": 9.10, "cosine": 7.71}, 0.0237

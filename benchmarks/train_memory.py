@@ -9,7 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tcfdnet.workflows.simulate import simulate
+from tcfdnet.data.simulate import simulate
 
 
 def peak(*arguments):

@@ -73,7 +73,7 @@ def tiny_settings():
 @pytest.fixture(scope="session")
 def simulated(tmp_path_factory):
     """A packed dataset of ten training people and four test people."""
-    from tcfdnet.workflows.simulate import simulate
+    from tcfdnet.data.simulate import simulate
 
     folder = tmp_path_factory.mktemp("simulated")
     simulate(folder, 14, seed=1, test_subjects=4)

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any
 from tcfdnet.errors import TcfdnetError
 
 if TYPE_CHECKING:
+    from tcfdnet.data.prepare import prepare
+    from tcfdnet.evaluation.evaluate import evaluate
     from tcfdnet.gallery import Gallery
     from tcfdnet.inference import Recognizer, load
     from tcfdnet.io import read_walk
+    from tcfdnet.training.train import train
     from tcfdnet.walk import Modality, Walk
-    from tcfdnet.workflows.evaluate import evaluate
-    from tcfdnet.workflows.prepare import prepare
-    from tcfdnet.workflows.train import train
 
 __all__ = [
     "Gallery",
@@ -33,11 +33,11 @@ _HOMES = {
     "Modality": "walk",
     "Recognizer": "inference",
     "Walk": "walk",
-    "evaluate": "workflows.evaluate",
+    "evaluate": "evaluation.evaluate",
     "load": "inference",
-    "prepare": "workflows.prepare",
+    "prepare": "data.prepare",
     "read_walk": "io",
-    "train": "workflows.train",
+    "train": "training.train",
 }
 
 

@@ -2,9 +2,9 @@ import json
 
 import pytest
 
+from tcfdnet.bench.networks import network_to_time
+from tcfdnet.bench.timing import spread
 from tcfdnet.config import load_recipe
-from tcfdnet.workflows.bench.networks import network_to_time
-from tcfdnet.workflows.bench.timing import spread
 
 
 def rounds(run_cli, *arguments):

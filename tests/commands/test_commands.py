@@ -8,11 +8,11 @@ import pytest
 
 import tcfdnet
 from tcfdnet.config import load_recipe
+from tcfdnet.data.simulate import simulate
 from tcfdnet.evaluation.probing import linear_probe
-from tcfdnet.text import load_dictionary
-from tcfdnet.workflows import ablate
-from tcfdnet.workflows.simulate import simulate
-from tcfdnet.workflows.studies import STUDIES
+from tcfdnet.model.text import load_dictionary
+from tcfdnet.training import ablate
+from tcfdnet.training.studies import STUDIES
 
 
 @pytest.fixture(scope="module")

@@ -9,7 +9,7 @@ from rosbags.typesys import Stores, get_typestore
 
 from tcfdnet import TcfdnetError
 from tcfdnet.io.bags import open_bag
-from tcfdnet.workflows.walks import walks_in
+from tcfdnet.workflows.find import walks_in
 
 FORMATS = ["ros1", "ros1-lz4", "sqlite3", "mcap", "mcap-zstd"]
 

@@ -8,7 +8,7 @@ from gallery.fakes import FakeModel, masks_of, scans_of
 
 from tcfdnet import Gallery
 from tcfdnet.io import write_walk
-from tcfdnet.workflows.walks import Found
+from tcfdnet.workflows.find import Found
 
 
 @pytest.fixture(autouse=True)
@@ -31,7 +31,7 @@ def run_json(run_cli):
 def _recording(monkeypatch):
     """Every path is a recording in which Ben passes, then a stranger."""
     found = [Found(masks_of(1), 5, 15, 0.5, 1.6, True), Found(masks_of(20), 40, 69, 4.0, 7.0, True)]
-    monkeypatch.setattr("tcfdnet.workflows.walks.walks_in", lambda path, **options: found)
+    monkeypatch.setattr("tcfdnet.workflows.find.walks_in", lambda path, **options: found)
 
 
 def saved(walk, name):

@@ -7,8 +7,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch.testing import assert_close
 
-from tcfdnet.losses.disentanglement import alignment_loss, hsic_loss, orthogonality_loss
-from tcfdnet.losses.identity import BNNeck, contrastive_loss, cross_entropy_loss, cross_modal_triplet_loss, triplet_loss
+from tcfdnet.model.losses.disentanglement import alignment_loss, hsic_loss, orthogonality_loss
+from tcfdnet.model.losses.identity import (
+    BNNeck,
+    contrastive_loss,
+    cross_entropy_loss,
+    cross_modal_triplet_loss,
+    triplet_loss,
+)
 
 seeds = st.integers(0, 1000)
 LABELS = torch.tensor([0, 0, 1, 1, 2])

@@ -6,13 +6,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tcfdnet import TcfdnetError, read_walk
+from tcfdnet.data.simulate import simulate
 from tcfdnet.data.store import Store
 from tcfdnet.preprocess import Rendition, render
 from tcfdnet.simulate import CONDITIONS, VIEWS, Population, Site, simulate_walk
 from tcfdnet.simulate.body import lathe
 from tcfdnet.simulate.scene import stroll
 from tcfdnet.simulate.sensors import Camera, Lidar
-from tcfdnet.workflows.simulate import simulate
 
 
 def outline(person, condition="00-nm", view="090", seed=0):

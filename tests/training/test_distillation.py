@@ -9,8 +9,8 @@ from tcfdnet import Modality, TcfdnetError
 from tcfdnet.config import load_recipe
 from tcfdnet.data.sampler import Sampler
 from tcfdnet.data.store import Store
-from tcfdnet.losses.distillation import distillation_loss
 from tcfdnet.model.build import build_network
+from tcfdnet.model.losses.distillation import distillation_loss
 from tcfdnet.scoring.distance import distance
 from tcfdnet.training.objective import Objective
 from tcfdnet.training.teacher import teacher_embeddings

@@ -29,8 +29,8 @@ def bench(
 
     Example: tcfdnet bench embedding training --device cuda
     """
+    from tcfdnet.bench import Setup, bench, tables
     from tcfdnet.reports.terminal import to_text
-    from tcfdnet.workflows.bench import Setup, bench, tables
 
     results = bench(suites or ["features"] * bool(feature), Setup(rounds, model, device, settings or (), feature or ()))
     answer(

@@ -50,7 +50,7 @@ def prepare(
 
     Example: tcfdnet prepare SUSTech1K-Released-pkl packed --split SUSTech1K.json
     """
-    from tcfdnet.workflows.prepare import prepare
+    from tcfdnet.data.prepare import prepare
 
     done = prepare(
         source,
@@ -117,9 +117,9 @@ def evaluate(
 
     Example: tcfdnet evaluate packed --model run/model --report report.html
     """
+    from tcfdnet.evaluation.evaluate import evaluate
     from tcfdnet.parallel import is_main_process
     from tcfdnet.reports.terminal import document_text
-    from tcfdnet.workflows.evaluate import evaluate
 
     document = evaluate(
         data,

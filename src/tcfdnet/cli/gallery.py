@@ -75,8 +75,8 @@ def enroll(
     """
     from tcfdnet.gallery import Gallery
     from tcfdnet.inference import load
+    from tcfdnet.workflows.find import walks_in
     from tcfdnet.workflows.identify import enroll_found, one_person
-    from tcfdnet.workflows.walks import walks_in
 
     site = Gallery(gallery, load(model, device, engine))
     chosen = [
@@ -112,8 +112,8 @@ def identify(
     """
     from tcfdnet.gallery import Gallery, Records
     from tcfdnet.inference import load
+    from tcfdnet.workflows.find import walks_in
     from tcfdnet.workflows.identify import describe, identify_found
-    from tcfdnet.workflows.walks import walks_in
 
     Records(gallery).require()
     site = Gallery(gallery, load(model, device, engine))
@@ -147,8 +147,8 @@ def verify(
     from tcfdnet.gallery import Gallery, templates
     from tcfdnet.gallery import verify as compare
     from tcfdnet.inference import load
+    from tcfdnet.workflows.find import walks_in
     from tcfdnet.workflows.identify import one_person
-    from tcfdnet.workflows.walks import walks_in
 
     recognizer = load(model, device, engine)
     site = Gallery(gallery, recognizer).site() if gallery else None

@@ -60,7 +60,7 @@ def inspect(
     as_json: JsonOption = False,
 ) -> None:
     """Say what was read from a walk, a dataset or a model, and draw it."""
-    from tcfdnet.workflows.inspect import inspect
+    from tcfdnet.evaluation.inspect import inspect
 
     facts = inspect(path, model, out=out, probe=probe, fps=fps, units=units, up=up, sensor_at=sensor_at)
     if as_json:
@@ -81,7 +81,7 @@ def export(
     as_json: JsonOption = False,
 ) -> None:
     """Export a model as ONNX, for any batch size and walk length."""
-    from tcfdnet.workflows.export import export
+    from tcfdnet.training.export import export
 
     files = [str(path) for path in export(out, model)]
     answer({"files": files}, "\n".join(files), as_json)

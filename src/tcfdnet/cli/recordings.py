@@ -53,7 +53,7 @@ def extract(
     """
     from tcfdnet.walk.coordinates import Coordinates
     from tcfdnet.workflows import extract as workflow
-    from tcfdnet.workflows.walks import Finder
+    from tcfdnet.workflows.find import Finder
 
     if subject is None and (person or everyone or condition != "00-nm"):
         raise TcfdnetError("--person, --all and --condition go with --subject NAME.")

@@ -37,7 +37,7 @@ def simulate(
     as_json: JsonOption = False,
 ) -> None:
     """Write a paired camera and LiDAR dataset of simulated people, ready to train on."""
-    from tcfdnet.workflows.simulate import simulate
+    from tcfdnet.data.simulate import simulate
 
     site: dict[str, Any] = {
         "beams": beams and tuple(beams),
@@ -79,7 +79,7 @@ def train(
 ) -> None:
     """Train a model. The same command runs under torchrun."""
     from tcfdnet.parallel import is_main_process
-    from tcfdnet.workflows.train import train
+    from tcfdnet.training.train import train
 
     result = train(recipe, data, out, settings or (), resume=resume, init=init, teacher=teacher, device=device)
     if is_main_process():
@@ -128,7 +128,7 @@ def ablate(
 ) -> None:
     """Train with one thing changed at a time. Run it again to continue after an interruption."""
     from tcfdnet.reports.terminal import to_text
-    from tcfdnet.workflows.ablate import ablate, tables
+    from tcfdnet.training.ablate import ablate, tables
 
     results = ablate(recipe, data, out, study or ("table4", "controls"), seeds, settings or (), device)
     if as_json:

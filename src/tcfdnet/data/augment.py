@@ -4,14 +4,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from tcfdnet.model.mirror import mirror
 from tcfdnet.preprocess.rendition import SIZE
 
 PATCH_SIDE = (SIZE // 8, SIZE // 2)
-
-
-def mirror(clips: Tensor) -> Tensor:
-    """Flip left to right about column 32, where alignment puts the body's middle."""
-    return clips.flip(-1).roll(1, dims=-1)
 
 
 def mirror_rows(clips: Tensor, rows: Tensor) -> Tensor:

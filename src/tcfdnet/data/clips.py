@@ -1,24 +1,16 @@
-"""Which frames make up a clip, in training and when a walk is embedded."""
-
-import math
+"""Which frames make up a clip in training."""
 
 import numpy as np
 
 from tcfdnet.config import ModelConfig
-from tcfdnet.preprocess.rendition import Rendition
-from tcfdnet.walk import Modality
+from tcfdnet.preprocess.clips import consecutive_clips, covering_clips, rendition_for
 
-STRIDE_SECONDS = 1.2
-STANCE_FPS = 10  # the common rate at which stance windows are cut
-
-
-def rendition_for(config: ModelConfig, modality: Modality) -> Rendition:
-    return Rendition.SILHOUETTE if modality is Modality.CAMERA else Rendition(config.lidar_input)
+__all__ = ["covering_clips", "cut_short", "random_clip", "rendition_for"]
 
 
 def random_clip(config: ModelConfig, frames: int, fps: float, rng: np.random.Generator) -> np.ndarray:
     if config.stance_window:
-        return _consecutive(config, frames, fps, rng.random(1))[0]
+        return consecutive_clips(config, frames, fps, rng.random(1))[0]
     return rng.choice(frames, config.frames, replace=frames < config.frames)
 
 
@@ -26,31 +18,3 @@ def cut_short(clip: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Half of the clip or more, stretched over its length as a short walk is."""
     last = rng.integers((len(clip) - 1) // 2, len(clip))
     return clip[np.rint(np.linspace(0, last, len(clip))).astype(int)]
-
-
-def covering_clips(config: ModelConfig, frames: int, fps: float) -> np.ndarray:
-    """Frame numbers (clips, length) that cover a walk about once, each clip spread over a stride or more.
-
-    A maximum over more frames than in training would shift what the later blocks see, so a walk's
-    embedding is the mean over such clips.
-    """
-    length, count = config.frames, math.ceil(frames / config.frames)
-    if config.stance_window:
-        return _consecutive(config, frames, fps, np.linspace(0, 1, count))
-    # Enough clips are interleaved for each to span a stride. Under one clip's worth of frames is repeated.
-    interleaved = math.ceil(STRIDE_SECONDS * fps / length)
-    slots = (np.arange(count * length) * frames // (count * length)).reshape(count, length)
-    stretches = np.array_split(slots, max(count // interleaved, 1))
-    return np.concatenate([stretch.reshape(length, -1).T for stretch in stretches])
-
-
-def _consecutive(config: ModelConfig, frames: int, fps: float, places: np.ndarray) -> np.ndarray:
-    """Clips at the common rate, placed from the walk's start (0) to its end (1). A shorter walk is stretched."""
-    tick = fps / STANCE_FPS
-    span = min((config.frames - 1) * tick, frames - 1)
-    offsets = np.linspace(0, span, config.frames)
-    if config.rhythm:
-        # Repeated frames are what marks a stretched clip. In-between frames would pass for a slow walker's.
-        offsets = np.minimum(np.rint(offsets / tick) * tick, span)
-    starts = np.rint(places[:, None] * (frames - 1 - round(span)))
-    return (starts + np.rint(offsets)).astype(int)

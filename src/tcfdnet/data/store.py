@@ -160,6 +160,15 @@ class Store:
         flat = self._read(entry, span.offset + start * frame_bytes, "u1", count * frame_bytes)
         return flat.reshape(count, kind.channels, SIZE, SIZE)
 
+    def rendered(self, entry: Entry, kind: Rendition) -> tuple[np.ndarray, float]:
+        """A whole walk's frames, and their rate."""
+        if kind not in entry.spans:
+            raise TcfdnetError(
+                f"This model needs {kind} frames, but {entry.subject}/{entry.condition}/{entry.view} in "
+                f"{self.folder} was packed without them or the point clouds that they are made from."
+            )
+        return self.frames(entry, kind), entry.spans[kind].fps
+
     def clouds(self, entry: Entry) -> Walk:
         if entry.clouds is None:
             raise TcfdnetError(f"{entry.subject}/{entry.condition}/{entry.view} was packed without clouds.")

@@ -31,13 +31,14 @@ class TorchEngine:
 
     def __init__(self, network: TCFDNet, device: torch.device, bfloat16: bool = False) -> None:
         self.network, self.device, self.bfloat16 = network.to(device).eval(), device, bfloat16
-        self.clips_per_batch = max(IMAGES_PER_BATCH[device.type] // network.config.images_per_clip, 1)
+        images = network.config.images_per_clip * (1 + network.config.mirror)
+        self.clips_per_batch = max(IMAGES_PER_BATCH[device.type] // images, 1)
 
     @torch.inference_mode()
     def __call__(self, clips: np.ndarray, modality: Modality) -> np.ndarray:
         with torch.autocast(self.device.type, torch.bfloat16, enabled=self.bfloat16):
-            features = self.network({modality: torch.from_numpy(clips).to(self.device)})
-        return features.embeddings.float().cpu().numpy()
+            embeddings = self.network.embed(torch.from_numpy(clips).to(self.device), modality)
+        return embeddings.float().cpu().numpy()
 
 
 class FewAtATime(nn.Module):

@@ -6,23 +6,17 @@ from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
-import torch
 
 from tcfdnet.bundle import SHIPPED, Bundle, load_bundle
-from tcfdnet.data.augment import mirror
-from tcfdnet.data.clips import covering_clips, rendition_for
 from tcfdnet.data.store import Entry, Store
-from tcfdnet.errors import TcfdnetError
 from tcfdnet.inference.engines import Engine, make_engine
 from tcfdnet.inference.hardware import choose_device
 from tcfdnet.inference.sharding import map_across_processes
-from tcfdnet.preprocess import render
+from tcfdnet.preprocess import network_input
+from tcfdnet.preprocess.clips import covering_clips, rendition_for
 from tcfdnet.progress import with_progress
 from tcfdnet.scoring.distance import Metric, distance
 from tcfdnet.walk import Modality, Walk
-from tcfdnet.walk.checks import MIN_FRAMES
-
-MIN_SECONDS = 0.6  # half a stride
 
 Item = TypeVar("Item")
 Rendered = tuple[np.ndarray, Modality, float]  # a walk's frames, its sensor and its frame rate
@@ -51,12 +45,8 @@ class Recognizer:
         kind = rendition_for(self.config, modality)
 
         def read(entry: Entry) -> Rendered:
-            if kind not in entry.spans:
-                raise TcfdnetError(
-                    f"This model needs {kind} frames, but {entry.subject}/{entry.condition}/{entry.view} in "
-                    f"{store.folder} was packed without them or the point clouds that they are made from."
-                )
-            return store.frames(entry, kind), modality, entry.spans[kind].fps
+            frames, fps = store.rendered(entry, kind)
+            return frames, modality, fps
 
         return self._embed_each(entries, read)
 
@@ -66,16 +56,7 @@ class Recognizer:
 
     def frames_of(self, walk: Walk) -> np.ndarray:
         """What the network is shown of `walk`: uint8 (T, channels, 64, 64)."""
-        if not isinstance(walk, Walk):
-            raise TcfdnetError("A walk must come from read_walk, Walk.from_masks or Walk.from_points.")
-        frames = render(walk, rendition_for(self.config, walk.modality))
-        needed = max(MIN_FRAMES, round(MIN_SECONDS * walk.fps))
-        if len(frames) < needed:
-            raise TcfdnetError(
-                f"{walk.name} is too short: a person shows in {len(frames)} of its {len(walk)} frames, and "
-                f"{needed} are needed at {walk.fps:g} frames a second. If that rate is wrong, set it with --fps."
-            )
-        return frames
+        return network_input(self.config, walk)
 
     def _embed_each(self, items: Iterable[Item], read: Callable[[Item], Rendered]) -> np.ndarray:
         def work(share: Iterable[Item]) -> np.ndarray:
@@ -91,10 +72,7 @@ class Recognizer:
 
         def run(modality: Modality) -> None:
             totals, shares, clips = zip(*waiting[modality], strict=True)
-            batch = np.stack(clips)
-            if self.config.mirror:
-                batch = np.concatenate([batch, mirror(torch.from_numpy(batch)).numpy()])
-            embeddings = self.engine(batch, modality).reshape(-1, len(clips), *self.shape).mean(axis=0)
+            embeddings = self.engine(np.stack(clips), modality)
             for total, share, embedding in zip(totals, shares, embeddings, strict=True):
                 total += share * embedding
             waiting[modality].clear()
@@ -104,7 +82,7 @@ class Recognizer:
             clips = covering_clips(self.config, len(frames), fps)
             for clip in clips:
                 waiting[modality].append((means[-1], 1 / len(clips), frames[clip]))
-                if len(waiting[modality]) * (1 + self.config.mirror) >= self.engine.clips_per_batch:
+                if len(waiting[modality]) >= self.engine.clips_per_batch:
                     run(modality)
         for modality in Modality:
             if waiting[modality]:

@@ -11,6 +11,7 @@ from tcfdnet.config import ModelConfig
 from tcfdnet.model.adapter import Adapter
 from tcfdnet.model.disentanglement import Disentanglement, TextFeatures
 from tcfdnet.model.fusion import MultiGrainedFusion
+from tcfdnet.model.mirror import mirror
 from tcfdnet.model.parts import MergedParts, SeparateFCs, SharedPrototypes, horizontal_pyramid_pooling
 from tcfdnet.model.resnet import ResNet9
 from tcfdnet.model.rhythm import Rhythm
@@ -100,6 +101,12 @@ class TCFDNet(nn.Module):
         if config.fse:
             shared = self.fse(shared)
         return Features(self._embed(shared, outlines, rows), shared, specific, prototypes, chosen, weights)
+
+    def embed(self, clips: Tensor, modality: Modality) -> Tensor:
+        """One sensor's clips to (batch, parts, dim), each averaged with its mirror image if the model learned so."""
+        if not self.config.mirror:
+            return self({modality: clips}).embeddings
+        return self({modality: torch.cat([clips, mirror(clips)])}).embeddings.unflatten(0, (2, -1)).mean(dim=0)
 
     def _images(self, clips: Tensor) -> Tensor:
         """Every clip's images in one batch, scaled to [0, 1]."""

@@ -6,16 +6,20 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from tcfdnet.config import ModelConfig
 from tcfdnet.errors import TcfdnetError
+from tcfdnet.preprocess.clips import rendition_for
 from tcfdnet.preprocess.rendition import SIZE, Rendition
 from tcfdnet.preprocess.silhouette import align_silhouette
 from tcfdnet.walk import Form, Modality, Walk
+from tcfdnet.walk.checks import MIN_FRAMES
 
 if TYPE_CHECKING:
     from tcfdnet.preprocess.depth import depth_image
 
-__all__ = ["SIZE", "Rendition", "align_silhouette", "depth_image", "picture", "pictures_of", "render"]
+__all__ = ["SIZE", "Rendition", "align_silhouette", "depth_image", "network_input", "picture", "pictures_of", "render"]
 
+MIN_SECONDS = 0.6  # half a stride
 MIN_POINTS = 8
 SCANS_AT_ONCE = 600  # a relief draws on its neighbours; a minute of them bounds the memory
 
@@ -27,6 +31,20 @@ def __getattr__(name: str) -> Any:
     from tcfdnet.preprocess.depth import depth_image
 
     return depth_image
+
+
+def network_input(config: ModelConfig, walk: Walk) -> np.ndarray:
+    """What a network is shown of `walk`, unless it is too short."""
+    if not isinstance(walk, Walk):
+        raise TcfdnetError("A walk must come from read_walk, Walk.from_masks or Walk.from_points.")
+    frames = render(walk, rendition_for(config, walk.modality))
+    needed = max(MIN_FRAMES, round(MIN_SECONDS * walk.fps))
+    if len(frames) < needed:
+        raise TcfdnetError(
+            f"{walk.name} is too short: a person shows in {len(frames)} of its {len(walk)} frames, and "
+            f"{needed} are needed at {walk.fps:g} frames a second. If that rate is wrong, set it with --fps."
+        )
+    return frames
 
 
 def render(walk: Walk, rendition: Rendition) -> np.ndarray:

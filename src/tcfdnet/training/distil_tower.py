@@ -10,9 +10,9 @@ from torch import Tensor
 from tcfdnet.data.store import Store
 from tcfdnet.files import refuse_existing
 from tcfdnet.model.pretrained import load_vision_tower, save_distilled
+from tcfdnet.model.text import load_dictionary
 from tcfdnet.model.tower import TowerShape, VisionTower
 from tcfdnet.progress import with_progress
-from tcfdnet.text import load_dictionary
 from tcfdnet.walk import Modality
 
 WIDTH, BATCH = 48, 128

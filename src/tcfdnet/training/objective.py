@@ -5,9 +5,9 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from tcfdnet.config import LossConfig
-from tcfdnet.losses.disentanglement import alignment_loss, hsic_loss, orthogonality_loss
-from tcfdnet.losses.distillation import distillation_loss
-from tcfdnet.losses.identity import BNNeck, contrastive_loss, cross_entropy_loss, cross_modal_triplet_loss
+from tcfdnet.model.losses.disentanglement import alignment_loss, hsic_loss, orthogonality_loss
+from tcfdnet.model.losses.distillation import distillation_loss
+from tcfdnet.model.losses.identity import BNNeck, contrastive_loss, cross_entropy_loss, cross_modal_triplet_loss
 from tcfdnet.model.network import Features, TCFDNet
 from tcfdnet.training.distributed import gather
 from tcfdnet.walk import Modality

@@ -59,6 +59,8 @@ class Walk:
     frames: Sequence[np.ndarray] = field(repr=False)
     fps: float
     name: str = "the walk"
+    times: np.ndarray | None = field(default=None, repr=False)  # each frame's, in seconds; even steps if unknown
+    stature: float | None = None  # of a camera's walker, in metres, where it was measured
 
     def __post_init__(self) -> None:
         checked_fps(self.fps, self.name)
@@ -72,6 +74,11 @@ class Walk:
     @property
     def modality(self) -> Modality:
         return self.form.modality
+
+    @property
+    def elapsed(self) -> np.ndarray:
+        """Each frame's seconds since the first."""
+        return np.arange(len(self)) / self.fps if self.times is None else self.times - self.times[0]
 
     @property
     def seconds(self) -> float:

@@ -15,9 +15,9 @@ from tcfdnet.reports.preview import film_strip
 from tcfdnet.spreadsheet import to_csv
 from tcfdnet.walk import Modality
 from tcfdnet.web.uploads import Saved, Upload, Uploads
+from tcfdnet.workflows.find import Found
 from tcfdnet.workflows.identify import enroll_found, identify_found, one_person
 from tcfdnet.workflows.sample import sample_probe
-from tcfdnet.workflows.walks import Found
 
 PREVIEW_SECONDS = 4
 NO_GALLERY_YET: dict[str, Any] = {"people": 0, "walks": 0, "model": None, "retention_days": None, "calibrated": []}

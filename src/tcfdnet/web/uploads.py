@@ -14,8 +14,8 @@ from werkzeug.exceptions import Conflict, NotFound, TooManyRequests
 from werkzeug.security import safe_join
 
 from tcfdnet.errors import TcfdnetError
+from tcfdnet.workflows.find import Found, walks_in
 from tcfdnet.workflows.identify import outline
-from tcfdnet.workflows.walks import Found, walks_in
 
 MAX_UPLOAD_BYTES = 400 * 10**6
 MAX_UPLOAD_FILES = 10_000

@@ -20,7 +20,7 @@ from tcfdnet.progress import with_progress
 from tcfdnet.scoring.tail import Tail, closeness
 from tcfdnet.walk import Modality, direction
 from tcfdnet.walk.checks import MIN_FRAMES
-from tcfdnet.workflows.walks import walks_in
+from tcfdnet.workflows.find import walks_in
 
 LEAST_PEOPLE = 10
 MOST_WALKS = 2_000  # of each sensor; more would change little, and the pairs grow as their square

@@ -14,7 +14,7 @@ from tcfdnet.files import atomic_folder, make_private_folder
 from tcfdnet.io import write_walk
 from tcfdnet.reports.preview import preview_png
 from tcfdnet.walk import Modality
-from tcfdnet.workflows.walks import Finder, Found, in_order
+from tcfdnet.workflows.find import Finder, Found, in_order
 
 VERSION = 1
 Entry = dict[str, Any]

@@ -7,7 +7,7 @@ from typing import Any
 from tcfdnet.errors import TcfdnetError
 from tcfdnet.gallery import Gallery
 from tcfdnet.gallery.text import clean_name
-from tcfdnet.workflows.walks import Found
+from tcfdnet.workflows.find import Found
 
 
 def one_person(found: Sequence[Found], source: str, person: int | None) -> Found:

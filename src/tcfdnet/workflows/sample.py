@@ -8,7 +8,7 @@ import numpy as np
 from tcfdnet.gallery import Gallery
 from tcfdnet.simulate import DIRECTIONS, Person, Population, Site, simulate_walk
 from tcfdnet.walk import Modality, Walk
-from tcfdnet.workflows.walks import Found
+from tcfdnet.workflows.find import Found
 
 SEED = 7_000_001
 ENROLLED = 12

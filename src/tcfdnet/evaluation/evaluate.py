@@ -15,12 +15,12 @@ from tcfdnet.evaluation.open_set import DEFAULT_FPIRS
 from tcfdnet.evaluation.protocols import protocol_named
 from tcfdnet.evaluation.published import BENCHMARKS, published_rows
 from tcfdnet.evaluation.scores import check_options, unscorable
+from tcfdnet.evaluation.trials import Trials, open_trials
 from tcfdnet.files import atomic_file, refuse_existing
 from tcfdnet.parallel import is_main_process
 from tcfdnet.reports.tables import describe, direction_title, result_tables, results_csv, to_latex
 from tcfdnet.scoring.distance import Metric
 from tcfdnet.walk import Modality, direction, sensors_of
-from tcfdnet.workflows.trials import Trials, open_trials
 
 if TYPE_CHECKING:
     from tcfdnet.inference import Recognizer

@@ -6,15 +6,15 @@ from pathlib import Path
 
 import numpy as np
 
+from tcfdnet.bench.inputs import SEED
+from tcfdnet.bench.networks import network_to_time
+from tcfdnet.bench.timing import Measurement, Setup, take_turns
 from tcfdnet.bundle import Bundle, save_bundle
 from tcfdnet.config import load_recipe
 from tcfdnet.inference import load
 from tcfdnet.inference.hardware import choose_device
 from tcfdnet.simulate import DIRECTIONS, Population, Site, simulate_walk
 from tcfdnet.walk import Walk
-from tcfdnet.workflows.bench.inputs import SEED
-from tcfdnet.workflows.bench.networks import network_to_time
-from tcfdnet.workflows.bench.timing import Measurement, Setup, take_turns
 
 PEOPLE = {"cpu": 3, "cuda": 200}
 

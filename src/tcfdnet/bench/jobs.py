@@ -5,18 +5,18 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from tcfdnet.bench.inputs import SEED, Inputs
+from tcfdnet.data.prepare import prepare
+from tcfdnet.data.simulate import simulate
+from tcfdnet.evaluation.evaluate import evaluate
+from tcfdnet.evaluation.inspect import inspect
 from tcfdnet.gallery import verify
 from tcfdnet.io import read_walk
-from tcfdnet.workflows.bench.inputs import SEED, Inputs
+from tcfdnet.training.export import export
+from tcfdnet.training.train import train
 from tcfdnet.workflows.demo import run_demo
-from tcfdnet.workflows.evaluate import evaluate
-from tcfdnet.workflows.export import export
 from tcfdnet.workflows.extract import extract
-from tcfdnet.workflows.inspect import inspect
-from tcfdnet.workflows.prepare import prepare
-from tcfdnet.workflows.simulate import simulate
-from tcfdnet.workflows.train import train
-from tcfdnet.workflows.walks import walks_in
+from tcfdnet.workflows.find import walks_in
 
 
 @dataclass(frozen=True)

@@ -170,7 +170,7 @@ def _open_store(data: Path, run: Path, fabric: Fabric) -> Store:
     if fabric.world_size > 1:
         raise TcfdnetError(f"{data} is not packed. Run tcfdnet prepare on it before training with several processes.")
     if not is_store(run / "data"):
-        from tcfdnet.workflows.prepare import prepare
+        from tcfdnet.data.prepare import prepare
 
         prepare(data, run / "data")
     return Store(run / "data")

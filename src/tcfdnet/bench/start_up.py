@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
+from tcfdnet.bench.inputs import SIZES, Inputs
+from tcfdnet.bench.timing import Measurement, Setup, run_python, take_turns
 from tcfdnet.bundle import SHIPPED
 from tcfdnet.inference import load
-from tcfdnet.workflows.bench.inputs import SIZES, Inputs
-from tcfdnet.workflows.bench.timing import Measurement, Setup, run_python, take_turns
 
 
 def measure(setup: Setup, folder: Path) -> Iterator[Measurement]:

@@ -11,7 +11,6 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from tcfdnet.bundle import SHIPPED, load_bundle
-from tcfdnet.data.augment import mirror
 from tcfdnet.data.clips import rendition_for
 from tcfdnet.errors import needs_extra
 from tcfdnet.files import atomic_folder
@@ -31,9 +30,7 @@ class WalkEmbedder(nn.Module):
         """`frames` is uint8 (walks, time, channels, 64, 64), and `clips` is (clips, length) frame numbers."""
         config = self.network.config
         batch = frames.float()[:, clips]
-        if config.mirror:
-            batch = torch.cat([batch, mirror(batch)], dim=1)
-        embeddings = self.network({self.modality: batch.flatten(0, 1)}).embeddings
+        embeddings = self.network.embed(batch.flatten(0, 1), self.modality)
         means = embeddings.unflatten(0, batch.shape[:2]).mean(dim=1)
         return F.normalize(means, dim=2) if config.merged_dim else means
 

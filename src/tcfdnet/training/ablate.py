@@ -11,12 +11,12 @@ from tcfdnet.config import Recipe, load_recipe
 from tcfdnet.data.store import Store
 from tcfdnet.errors import TcfdnetError
 from tcfdnet.evaluation import CROSS_MODAL, OVERALL
+from tcfdnet.evaluation.evaluate import evaluate
 from tcfdnet.files import atomic_file, make_private_folder, read_json
 from tcfdnet.reports.evaluation import write_report
 from tcfdnet.reports.tables import Table, direction_title, spread_table
-from tcfdnet.workflows.evaluate import evaluate
-from tcfdnet.workflows.studies import STUDIES
-from tcfdnet.workflows.train import train
+from tcfdnet.training.studies import STUDIES
+from tcfdnet.training.train import train
 
 log = logging.getLogger(__name__)
 

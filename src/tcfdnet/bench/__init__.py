@@ -5,10 +5,10 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
+from tcfdnet.bench import embedding, features, start_up, training
+from tcfdnet.bench.timing import Measurement, Setup, spread
 from tcfdnet.errors import TcfdnetError
 from tcfdnet.reports.tables import Table
-from tcfdnet.workflows.bench import embedding, features, start_up, training
-from tcfdnet.workflows.bench.timing import Measurement, Setup, spread
 
 log = logging.getLogger(__name__)
 

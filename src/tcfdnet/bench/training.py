@@ -8,18 +8,18 @@ import torch
 from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 
+from tcfdnet.bench.inputs import SEED
+from tcfdnet.bench.networks import network_to_time
+from tcfdnet.bench.timing import Measurement, Setup, take_turns
 from tcfdnet.config import Recipe, load_recipe
 from tcfdnet.data.sampler import Sampler
+from tcfdnet.data.simulate import simulate
 from tcfdnet.data.store import Store
 from tcfdnet.inference.hardware import choose_device
 from tcfdnet.training.fabric import start_fabric
 from tcfdnet.training.learner import Learner
 from tcfdnet.training.objective import Objective
 from tcfdnet.walk import Modality
-from tcfdnet.workflows.bench.inputs import SEED
-from tcfdnet.workflows.bench.networks import network_to_time
-from tcfdnet.workflows.bench.timing import Measurement, Setup, take_turns
-from tcfdnet.workflows.simulate import simulate
 
 # One of the paper's batches takes a CPU minutes, so it gets a thirty-second of one.
 SETTINGS = {"cpu": ["train.people=2", "train.walks=1"], "cuda": ["train.compile=true"]}

@@ -7,13 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
+from tcfdnet.data.simulate import simulate
 from tcfdnet.gallery import Gallery, Template
 from tcfdnet.inference import Recognizer
 from tcfdnet.io import write_walk
 from tcfdnet.simulate import Population, Site, simulate_walk
 from tcfdnet.simulate.recordings import Actor, SceneCamera, SceneLidar, crossing, save_scans, save_video
 from tcfdnet.walk import Modality
-from tcfdnet.workflows.simulate import simulate
 
 SEED = 4242
 SCENE_SECONDS = 5

@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from tcfdnet.losses.identity import part_distances
+from tcfdnet.model.losses.identity import part_distances
 
 
 def distillation_loss(camera: Tensor, lidar: Tensor, teacher_camera: Tensor, teacher_lidar: Tensor) -> Tensor:

@@ -10,12 +10,12 @@ from io import BytesIO
 from pathlib import Path
 from urllib.parse import SplitResult, urlsplit
 
+from tcfdnet.bench.inputs import SIZES, Inputs
+from tcfdnet.bench.jobs import Job, jobs
+from tcfdnet.bench.timing import Measurement, Setup, run_python, take_turns
 from tcfdnet.bundle import SHIPPED
 from tcfdnet.errors import TcfdnetError, needs_extra
 from tcfdnet.inference import load
-from tcfdnet.workflows.bench.inputs import SIZES, Inputs
-from tcfdnet.workflows.bench.jobs import Job, jobs
-from tcfdnet.workflows.bench.timing import Measurement, Setup, run_python, take_turns
 
 ONE_SIZE = ("demo", "export")
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from tcfdnet.data.layouts import Reading, find_dataset
+from tcfdnet.data.prepare import pack_dataset, refuse_packed
 from tcfdnet.data.splits import some
 from tcfdnet.data.store import Entry, Split, Store, has_modality, is_store
 from tcfdnet.errors import TcfdnetError
@@ -18,7 +19,6 @@ from tcfdnet.evaluation.archive import read_archive
 from tcfdnet.evaluation.protocols import protocol_named
 from tcfdnet.preprocess import Rendition, picture
 from tcfdnet.walk import Modality
-from tcfdnet.workflows.prepare import pack_dataset, refuse_packed
 
 if TYPE_CHECKING:
     from tcfdnet.inference import Recognizer

@@ -10,11 +10,19 @@ import msgspec
 
 from tcfdnet.errors import TcfdnetError
 from tcfdnet.files import refuse_existing
+from tcfdnet.model.text.chat import Chat, Server
+from tcfdnet.model.text.checks import reply_fault, wording
+from tcfdnet.model.text.dictionary import (
+    FORMAT_VERSION,
+    VIEWS,
+    Dictionary,
+    Entry,
+    Provenance,
+    read_document,
+    write_document,
+)
+from tcfdnet.model.text.prompt import Message, Prompt, load_prompt
 from tcfdnet.progress import with_progress
-from tcfdnet.text.chat import Chat, Server
-from tcfdnet.text.checks import reply_fault, wording
-from tcfdnet.text.dictionary import FORMAT_VERSION, VIEWS, Dictionary, Entry, Provenance, read_document, write_document
-from tcfdnet.text.prompt import Message, Prompt, load_prompt
 from tcfdnet.walk import Modality
 
 log = logging.getLogger(__name__)

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 import msgspec
 
 from tcfdnet.errors import TcfdnetError, needs_extra
-from tcfdnet.text.prompt import Message
+from tcfdnet.model.text.prompt import Message
 
 DEFAULT_KEY_VARIABLE = "OPENAI_API_KEY"
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
