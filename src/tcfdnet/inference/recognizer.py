@@ -28,7 +28,10 @@ class Recognizer:
     metric: Metric = "euclidean"
 
     def __init__(self, bundle: Bundle, engine: Engine, sharded: bool = False) -> None:
-        self.config, self.engine, self.sharded = bundle.network.config, engine, sharded
+        self.config, self.engine, self.sharded = bundle.config, engine, sharded
+        self.folder = bundle.folder
+        self.is_default = False  # whether `load` chose it, for want of a folder
+        self._options = "auto", "auto"  # the device and the engine that `load` was asked for
         self.shape = self.config.embedding_shape
         self.fingerprint, self.cohort = bundle.fingerprint, bundle.cohort
         self.simulated = bundle.provenance.simulated
@@ -57,6 +60,10 @@ class Recognizer:
     def frames_of(self, walk: Walk) -> np.ndarray:
         """What the network is shown of `walk`: uint8 (T, channels, 64, 64)."""
         return network_input(self.config, walk)
+
+    def load_another(self, folder: str | Path) -> "Recognizer":
+        """Another model, on the same device and engine."""
+        return load(folder, *self._options, sharded=self.sharded)
 
     def _embed_each(self, items: Iterable[Item], read: Callable[[Item], Rendered]) -> np.ndarray:
         def work(share: Iterable[Item]) -> np.ndarray:
@@ -102,4 +109,6 @@ def load(
     """
     chosen = choose_device(device)
     bundle = load_bundle(SHIPPED if folder is None else Path(folder))
-    return Recognizer(bundle, make_engine(engine, bundle.network, chosen), sharded)
+    model = Recognizer(bundle, make_engine(engine, bundle.network, chosen), sharded)
+    model.is_default, model._options = folder is None, (device, engine)
+    return model

@@ -1,0 +1,122 @@
+import json
+import shutil
+
+import msgspec
+import numpy as np
+import pytest
+from safetensors import safe_open
+from safetensors.numpy import load_file, save_file
+
+import tcfdnet
+from tcfdnet import Modality, TcfdnetError
+from tcfdnet.config import ModelConfig
+from tcfdnet.inference import fingerprint, folder
+from tcfdnet.inference.folder import read_model, write_model
+from tcfdnet.inference.provenance import Provenance
+from tcfdnet.shipped import SHIPPED, find_shipped, shipped_models
+
+FIRST_SHIPPED = "cf70e7201b29e33f"
+
+
+def written(path, config=None, weight=1.0, cohort=0.5, provenance=None):
+    path.mkdir()
+    blueprint = msgspec.json.encode({"config": config or ModelConfig()})
+    weights = {"a": np.full((2, 3), weight, np.float32), "count": np.array(3)}
+    return write_model(
+        path, blueprint, provenance or Provenance(), weights, {Modality.LIDAR: np.full((4, 1, 2), cohort)}
+    )
+
+
+@pytest.fixture(params=["format 1", "format 2"])
+def model(request, tmp_path):
+    if request.param == "format 1":
+        return shutil.copytree(find_shipped(FIRST_SHIPPED), tmp_path / "model")
+    written(tmp_path / "model")
+    return tmp_path / "model"
+
+
+def edit_description(model, change):
+    description = json.loads((model / "model.json").read_bytes())
+    change(description)
+    (model / "model.json").write_bytes(msgspec.json.encode(description))
+
+
+def edit_tensor(model, choose):
+    path = model / "weights.safetensors"
+    tensors, seals = load_file(path), safe_open(path, "np").metadata()
+    tensors[next(filter(choose, sorted(tensors)))].flat[0] += 1
+    save_file(tensors, path, seals)
+
+
+def test_an_edited_setting_is_refused(model):
+    edit_description(model, lambda description: None)
+    read_model(model)
+    edit_description(model, lambda description: description["blueprint"]["config"].update(fse_gate="softmax"))
+    with pytest.raises(TcfdnetError, match="does not match its fingerprint"):
+        tcfdnet.load(model)
+
+
+def test_an_edited_weight_is_refused(model):
+    edit_tensor(model, lambda name: name.startswith("a"))
+    with pytest.raises(TcfdnetError, match="does not match its fingerprint"):
+        tcfdnet.load(model)
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda model: edit_tensor(model, lambda name: name.startswith("cohort")),
+        lambda model: edit_description(model, lambda d: d["provenance"].update(simulated=False)),
+        lambda model: edit_description(model, lambda d: d["renditions"].update(depth=2)),
+        lambda model: edit_description(model, lambda d: d.update(version=1)),
+    ],
+)
+def test_every_other_edit_is_refused(edit, tmp_path):
+    written(tmp_path / "model")
+    edit(tmp_path / "model")
+    with pytest.raises(TcfdnetError, match="does not match its fingerprint"):
+        read_model(tmp_path / "model")
+
+
+def test_white_space_is_no_edit(model):
+    before, path = read_model(model).fingerprint, model / "model.json"
+    path.write_bytes(msgspec.json.format(path.read_bytes(), indent=4).replace(b"\n", b"\r\n"))
+    assert read_model(model).fingerprint == before
+
+
+def test_a_setting_added_by_a_later_release_changes_no_fingerprint(model, monkeypatch):
+    before = read_model(model).fingerprint
+    later = msgspec.defstruct("Later", [("novelty", int, 7)], bases=(ModelConfig,), frozen=True)
+    monkeypatch.setattr(folder, "_Blueprint", msgspec.defstruct("Blueprint", [("config", later)]))
+    assert (read_model(model).fingerprint, read_model(model).config.novelty) == (before, 7)
+
+
+def test_the_fingerprint_follows_what_an_embedding_depends_on_and_nothing_else(tmp_path, monkeypatch):
+    plain = written(tmp_path / "plain")
+    assert written(tmp_path / "same", cohort=0.25, provenance=Provenance(steps=9)) == plain
+    others = [written(tmp_path / "weight", weight=2.0), written(tmp_path / "setting", ModelConfig(fse_gate="softmax"))]
+    monkeypatch.setitem(fingerprint.RENDITION_VERSIONS, "relief", 2)
+    assert written(tmp_path / "unused rendition") == plain
+    monkeypatch.setitem(fingerprint.RENDITION_VERSIONS, "depth", 2)
+    assert len({plain, *others, written(tmp_path / "rendition")}) == 4
+
+
+def test_a_model_is_never_shown_another_version_of_its_input(model, monkeypatch):
+    monkeypatch.setitem(fingerprint.RENDITION_VERSIONS, "silhouette", 2)
+    with pytest.raises(TcfdnetError, match="learned from version 1 of the silhouette input"):
+        read_model(model)
+
+
+def test_every_shipped_model_is_found_by_its_fingerprint():
+    assert {FIRST_SHIPPED, SHIPPED.name} <= shipped_models().keys()
+    for name in shipped_models():
+        assert read_model(find_shipped(name)).fingerprint == name
+        assert sum(file.stat().st_size for file in find_shipped(name).iterdir()) < 10**7
+    assert find_shipped("..") is None
+
+
+def test_a_recognizer_knows_its_folder_and_whether_it_is_the_default():
+    default = tcfdnet.load()
+    chosen = default.load_another(SHIPPED)
+    assert (default.folder, default.is_default) == (SHIPPED.resolve(), True)
+    assert (chosen.folder, chosen.is_default) == (SHIPPED.resolve(), False)
