@@ -3,7 +3,9 @@
 import atexit
 import gc
 import logging
+import signal
 import sys
+from typing import Annotated
 
 import typer
 
@@ -22,7 +24,34 @@ for commands in (gallery, recordings, models, datasets, research, bench):
 app.add_typer(dictionary.app, name="dictionary")
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        from tcfdnet.shipped import SHIPPED
+
+        typer.echo(f"tcfdnet {version('tcfdnet')}, with the model {SHIPPED.name}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
+
+
+def _unwind_when_stopped() -> None:
+    """Clean up after a service manager's stop or a closed terminal, as after Ctrl+C. `nohup` keeps its effect."""
+    for number in signal.Signals:
+        if number.name in ("SIGTERM", "SIGHUP") and signal.getsignal(number) is signal.SIG_DFL:
+            signal.signal(number, lambda received, _: sys.exit(128 + received))
+
+
 def main() -> None:
+    _unwind_when_stopped()
     # Importing PyTorch makes a great many objects that live to the end. Searching them for cycles is wasted time.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
