@@ -3,11 +3,10 @@
 from collections.abc import Callable, Iterable, Sequence
 from operator import length_hint
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
-from tcfdnet.bundle import SHIPPED, Bundle, load_bundle
 from tcfdnet.data.store import Entry, Store
 from tcfdnet.inference.engines import Engine, make_engine
 from tcfdnet.inference.hardware import choose_device
@@ -16,7 +15,11 @@ from tcfdnet.preprocess import network_input
 from tcfdnet.preprocess.clips import covering_clips, rendition_for
 from tcfdnet.progress import with_progress
 from tcfdnet.scoring.distance import Metric, distance
+from tcfdnet.shipped import SHIPPED
 from tcfdnet.walk import Modality, Walk
+
+if TYPE_CHECKING:
+    from tcfdnet.bundle import Bundle
 
 Item = TypeVar("Item")
 Rendered = tuple[np.ndarray, Modality, float]  # a walk's frames, its sensor and its frame rate
@@ -27,7 +30,7 @@ class Recognizer:
 
     metric: Metric = "euclidean"
 
-    def __init__(self, bundle: Bundle, engine: Engine, sharded: bool = False) -> None:
+    def __init__(self, bundle: "Bundle", engine: Engine, sharded: bool = False) -> None:
         self.config, self.engine, self.sharded = bundle.config, engine, sharded
         self.folder = bundle.folder
         self.is_default = False  # whether `load` chose it, for want of a folder
@@ -107,6 +110,8 @@ def load(
 
     With `sharded`, the processes under `torchrun` share each call to `embed`, which all of them must make.
     """
+    from tcfdnet.bundle import load_bundle
+
     chosen = choose_device(device)
     bundle = load_bundle(SHIPPED if folder is None else Path(folder))
     model = Recognizer(bundle, make_engine(engine, bundle.network, chosen), sharded)
