@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from tcfdnet.cli import bench, datasets, dictionary, gallery, models, recordings, research
+from tcfdnet.cli import bench, datasets, dictionary, gallery, models, recordings, research, serve
 from tcfdnet.errors import TcfdnetError
 
 app = typer.Typer(
@@ -19,7 +19,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for commands in (gallery, recordings, models, datasets, research, bench):
+for commands in (gallery, serve, recordings, models, datasets, research, bench):
     app.add_typer(commands.app)
 app.add_typer(dictionary.app, name="dictionary")
 

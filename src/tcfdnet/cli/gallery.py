@@ -1,6 +1,5 @@
 """The commands that enrol and recognise people."""
 
-import signal
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -21,7 +20,6 @@ from tcfdnet.cli.options import (
     answer,
     print_json,
 )
-from tcfdnet.errors import needs_extra
 
 app = typer.Typer()
 app.add_typer(gallery_care.app, name="gallery")
@@ -163,30 +161,3 @@ def verify(
     else:
         verdict = {True: "The same person", False: "No match", None: "Undecided"}[result.same]
         typer.echo(f"{verdict} (score {result.score:.2f}). {result.reason}")
-
-
-@app.command()
-def serve(
-    gallery: Annotated[
-        Path | None, typer.Argument(help="The gallery file. Default: a temporary one of simulated people.")
-    ] = None,
-    port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free port.")] = 8750,
-    token: Annotated[
-        str | None, typer.Option(envvar="TCFDNET_TOKEN", help="The access token. Default: a new random one.")
-    ] = None,
-    model: ModelOption = None,
-    device: DeviceOption = "auto",
-    engine: EngineOption = "auto",
-) -> None:
-    """Serve the web page and the HTTP API, to this machine only."""
-    from tcfdnet.inference import load
-
-    with needs_extra("web", "The web page"):
-        from tcfdnet.web import serving
-
-    # Being terminated must delete a temporary gallery, as Ctrl+C does.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with serving(load(model, device, engine), gallery, port, token) as server:
-        typer.echo(f"Open {server.url}")
-        typer.echo("Press Ctrl+C to stop.", err=True)
-        server.run()
