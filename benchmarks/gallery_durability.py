@@ -21,7 +21,7 @@ import numpy as np
 from tcfdnet import Gallery, Modality
 from tcfdnet.gallery import Template
 
-MODEL = SimpleNamespace(shape=(16, 256), fingerprint="random")
+MODEL = SimpleNamespace(shape=(16, 256), fingerprint="random", folder=None)
 WALKS = 3
 
 

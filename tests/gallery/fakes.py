@@ -16,6 +16,7 @@ def unit(values):
 
 class FakeModel:
     metric, shape, simulated = "cosine", (1, DIM), True
+    folder, is_default = None, False
 
     def __init__(self, fingerprint="fake", cohort=200):
         self.fingerprint, self.seed = fingerprint, zlib.crc32(fingerprint.encode())

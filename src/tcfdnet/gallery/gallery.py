@@ -1,7 +1,6 @@
 """Enrolment and identification."""
 
 import json
-import sqlite3
 import threading
 import time
 from collections.abc import Iterable, Sequence
@@ -14,7 +13,7 @@ import numpy as np
 
 from tcfdnet.errors import TcfdnetError
 from tcfdnet.files import atomic_file
-from tcfdnet.gallery import kept
+from tcfdnet.gallery import kept, maker
 from tcfdnet.gallery.database import erase_walks, log, mark_changed, set_setting, setting, transaction
 from tcfdnet.gallery.evidence import DEFAULT_RATE, Calibration, Site
 from tcfdnet.gallery.index import Shelf, load_shelves
@@ -47,17 +46,15 @@ class Identification:
 class Gallery(Records):
     """Enrolled people in one SQLite file, which the first enrolment creates.
 
+    `model` becomes the gallery's own model: the default one gives way to the one that made the gallery.
     Threads may share one `Gallery`, and processes one file.
     """
 
     def __init__(self, path: str | PathLike[str], model: "Recognizer") -> None:
         super().__init__(path)
-        self.model = model
+        self.model = maker.own_model(self.path, model) if self.exists() else model
         self._embedding, self._loading = threading.Lock(), threading.Lock()
         self.close()
-        if self.exists():
-            with transaction(self.path) as db:
-                self._check_model(db)
 
     def __enter__(self) -> Self:
         return self
@@ -111,7 +108,7 @@ class Gallery(Records):
     def site(self) -> Site:
         """The embeddings and calibration as they stand, reloaded only if the file has changed."""
         with self._loading, transaction(self.path) as db:
-            self._check_model(db)
+            maker.require(db, self.path, self.model)
             if (revision := setting(db, "revision")) != self._revision:
                 self._revision, self._shelves = None, {}
                 self._shelves, self._revision = load_shelves(db, self.model.shape), revision
@@ -120,7 +117,7 @@ class Gallery(Records):
     def set_calibration(self, tails: Calibration) -> None:
         """Replace the calibration: what strangers score on this site, in each direction."""
         with transaction(self.path, write=True) as db:
-            self._check_model(db)
+            maker.require(db, self.path, self.model)
             set_setting(db, "calibration", {direction: asdict(tail) for direction, tail in tails.items()})
             log(db, "calibrate", note=", ".join(tails) or "cleared")
 
@@ -137,7 +134,7 @@ class Gallery(Records):
                     (frames,) = db.execute("SELECT frames FROM kept WHERE walk = ?", [walk]).fetchone()
                     embedding = _bytes(model.embed([kept.unpack(frames)])[0])
                     db.execute("UPDATE walks SET embedding = ? WHERE id = ?", [embedding, walk])
-                _adopt(db, model)
+                maker.adopt(db, Path(new), model)
                 log(db, "migrate")
                 return erase_walks(db, "id NOT IN (SELECT walk FROM kept)", [], "not kept for the new model")
 
@@ -145,8 +142,8 @@ class Gallery(Records):
         basis = clean_basis(basis)
         with transaction(self.path, write=True, create=True) as db:
             if setting(db, "model") is None:
-                _adopt(db, self.model)
-            self._check_model(db)
+                maker.adopt(db, self.path, self.model)
+            maker.require(db, self.path, self.model)
             for given, template, frames in walks:
                 name = clean_name(given)
                 known = db.execute("SELECT id FROM people WHERE name = ?", [name]).fetchone()
@@ -163,21 +160,6 @@ class Gallery(Records):
         if template.embedding.shape != tuple(self.model.shape) or not np.isfinite(template.embedding).all():
             raise TcfdnetError(f"An embedding must hold finite numbers in the shape {self.model.shape}.")
         return template
-
-    def _check_model(self, db: sqlite3.Connection) -> None:
-        if (maker := setting(db, "model")) != self.model.fingerprint:
-            raise TcfdnetError(
-                f"{self.path} was made by another model ({maker!s:.12}, not {self.model.fingerprint:.12}),"
-                " and their embeddings cannot be compared. Choose that model with --model, move"
-                " kept walks with tcfdnet gallery migrate, or enrol everyone in a new gallery."
-            )
-
-
-def _adopt(db: sqlite3.Connection, model: "Recognizer") -> None:
-    set_setting(db, "model", model.fingerprint)
-    set_setting(db, "shape", model.shape)
-    set_setting(db, "calibration", {})
-    mark_changed(db)
 
 
 def _bytes(embedding: np.ndarray) -> bytes:
