@@ -21,7 +21,7 @@ from tcfdnet.bench.embedding import simulated_walks
 from tcfdnet.bench.networks import network_to_time
 from tcfdnet.bench.timing import spread, take_turns
 from tcfdnet.config import load_recipe
-from tcfdnet.inference.engines import make_engine
+from tcfdnet.inference.engines import TorchEngine, tuned_engine
 from tcfdnet.preprocess import Rendition, render
 
 CONFIG = load_recipe("paper", ["model.neutral_start=false"]).model
@@ -42,7 +42,7 @@ class Embedder(torch.nn.Module):
 
 
 def ours(name, compiled=False):
-    engine = make_engine(name, network_to_time(CONFIG), torch.device("cpu"))
+    engine = (tuned_engine if name == "auto" else TorchEngine)(network_to_time(CONFIG), torch.device("cpu"))
     if compiled:
         engine.network.to(memory_format=torch.channels_last).compile(options={"freezing": True})
     return partial(engine, modality=Modality.LIDAR)

@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from tcfdnet.errors import TcfdnetError
+from tcfdnet.errors import TcfdnetError, needs_research_half
 
 if TYPE_CHECKING:
     from tcfdnet.data.prepare import prepare
@@ -43,7 +43,8 @@ _HOMES = {
 
 def __getattr__(name: str) -> Any:
     if name in _HOMES:
-        return getattr(import_module(f"tcfdnet.{_HOMES[name]}"), name)
+        with needs_research_half(f"tcfdnet.{name}"):
+            return getattr(import_module(f"tcfdnet.{_HOMES[name]}"), name)
     if name in ("io", "preprocess"):
         return import_module(f"tcfdnet.{name}")
     raise AttributeError(f"module 'tcfdnet' has no attribute {name!r}")

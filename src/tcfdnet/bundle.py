@@ -1,5 +1,6 @@
 """A PyTorch network, to and from a model folder."""
 
+import logging
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -12,12 +13,28 @@ from tcfdnet.errors import TcfdnetError
 from tcfdnet.files import atomic_folder
 from tcfdnet.inference.folder import CARD, WEIGHTS, StoredModel, read_model, write_model
 from tcfdnet.inference.folder import is_model as is_bundle
+from tcfdnet.inference.graphs import how_to_add_graphs, write_graphs
 from tcfdnet.inference.provenance import Provenance
 from tcfdnet.model.network import Blueprint, TCFDNet
 from tcfdnet.shipped import SHIPPED
 from tcfdnet.walk import Modality
 
-__all__ = ["CARD", "SHIPPED", "Bundle", "Provenance", "is_bundle", "load_bundle", "network_of", "save_bundle"]
+__all__ = [
+    "CARD",
+    "SHIPPED",
+    "Bundle",
+    "Provenance",
+    "add_graphs",
+    "is_bundle",
+    "load_bundle",
+    "network_of",
+    "save_bundle",
+]
+
+log = logging.getLogger(__name__)
+
+# Graphs depend on the blueprint alone, so a process that trains many seeds traces them once.
+_traced: dict[bytes, dict[Modality, bytes]] = {}
 
 
 @dataclass
@@ -38,6 +55,21 @@ def save_bundle(bundle: Bundle, folder: Path, card: str, overwrite: bool = False
     with atomic_folder(folder, overwrite=overwrite) as draft:
         write_model(draft, msgspec.json.encode(bundle.network.blueprint), bundle.provenance, weights, bundle.cohort)
         (draft / CARD).write_text(card, "utf-8")
+    model = read_model(folder)
+    try:
+        add_graphs(model)
+    except Exception as error:  # whatever an exporter raises, the training is not lost
+        log.warning("%s is saved, but runs only with PyTorch: %s %s", folder, error, how_to_add_graphs(model))
+
+
+def add_graphs(model: StoredModel) -> None:
+    """Write the graphs that let a model run without PyTorch. Its fingerprint stays as it is."""
+    from tcfdnet.training.tracing import Embedder, trace
+
+    if model.blueprint not in _traced:
+        network = network_of(model)
+        _traced[model.blueprint] = {m: trace(Embedder(network, m)).SerializeToString() for m in Modality}
+    write_graphs(model, _traced[model.blueprint])
 
 
 def load_bundle(folder: Path) -> Bundle:

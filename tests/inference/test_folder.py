@@ -111,7 +111,6 @@ def test_every_shipped_model_is_found_by_its_fingerprint():
     assert {FIRST_SHIPPED, SHIPPED.name} <= shipped_models().keys()
     for name in shipped_models():
         assert read_model(find_shipped(name)).fingerprint == name
-        assert sum(file.stat().st_size for file in find_shipped(name).iterdir()) < 10**7
     assert find_shipped("..") is None
 
 

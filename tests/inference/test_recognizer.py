@@ -43,9 +43,10 @@ def test_a_walk_embeds_the_same_alone_or_in_a_mixed_batch(folder, walks):
     assert model.embed([]).shape == (0, *model.shape)
 
 
-def test_the_tuned_engine_agrees_with_the_reference(folder, walks):
-    tuned, reference = (tcfdnet.load(folder, engine=engine).embed(walks) for engine in ("auto", "reference"))
-    assert cosines(tuned, reference).min() > 0.995
+@pytest.mark.parametrize("engine", ["onnx", "pytorch"])
+def test_each_engine_agrees_with_the_reference(folder, walks, engine):
+    tuned, reference = (tcfdnet.load(folder, "cpu", name).embed(walks) for name in (engine, "reference"))
+    assert cosines(tuned, reference).min() > 0.9999
 
 
 def test_bearing_and_point_order_do_not_change_the_embedding(folder, walks):

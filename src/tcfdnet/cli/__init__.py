@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from tcfdnet.cli import bench, datasets, dictionary, gallery, models, recordings, research, serve
-from tcfdnet.errors import TcfdnetError
+from tcfdnet.errors import TcfdnetError, needs_research_half
 
 app = typer.Typer(
     help="Recognise people by their walk, across camera and LiDAR. Start with: tcfdnet demo",
@@ -45,9 +45,16 @@ def _options(
 
 def _unwind_when_stopped() -> None:
     """Clean up after a service manager's stop or a closed terminal, as after Ctrl+C. `nohup` keeps its effect."""
-    for number in signal.Signals:
-        if number.name in ("SIGTERM", "SIGHUP") and signal.getsignal(number) is signal.SIG_DFL:
-            signal.signal(number, lambda received, _: sys.exit(128 + received))
+    stops = [number for number in signal.Signals if number.name in ("SIGTERM", "SIGHUP")]
+
+    def stop(received: int, _: object) -> None:
+        for number in stops:  # a closed terminal sends two, and the second would break into the clean-up
+            signal.signal(number, signal.SIG_IGN)
+        sys.exit(128 + received)
+
+    for number in stops:
+        if signal.getsignal(number) is signal.SIG_DFL:
+            signal.signal(number, stop)
 
 
 def main() -> None:
@@ -59,7 +66,8 @@ def main() -> None:
     log.addHandler(handler)
     log.setLevel(logging.INFO)
     try:
-        app(prog_name="tcfdnet")
+        with needs_research_half("This command"):
+            app(prog_name="tcfdnet")
     except TcfdnetError as error:
         typer.echo(f"Error: {error}", err=True)
         sys.exit(2)

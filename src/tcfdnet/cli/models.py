@@ -85,3 +85,17 @@ def export(
 
     files = [str(path) for path in export(out, model)]
     answer({"files": files}, "\n".join(files), as_json)
+
+
+@app.command()
+def add_graphs(
+    model: Annotated[Path, typer.Argument(help="A model folder.")],
+    as_json: JsonOption = False,
+) -> None:
+    """Let a model from an earlier release run without PyTorch. Its galleries go on working."""
+    from tcfdnet.bundle import add_graphs
+    from tcfdnet.inference.folder import read_model
+
+    stored = read_model(model)
+    add_graphs(stored)
+    answer({"model": str(model), "fingerprint": stored.fingerprint}, f"{model} now runs without PyTorch.", as_json)

@@ -1,29 +1,20 @@
-"""Ways to run a network on clips: the plain reference, and the tuned path."""
-
-from typing import Protocol
+"""Running a network with PyTorch: the plain reference, and the tuned path."""
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.utils import fuse_conv_bn_eval
 
-from tcfdnet.errors import TcfdnetError
-from tcfdnet.inference.hardware import has_fast_int8, has_native_bfloat16
+from tcfdnet.bundle import network_of
+from tcfdnet.inference.batching import WIDE, clips_per_batch
+from tcfdnet.inference.folder import StoredModel
+from tcfdnet.inference.hardware import choose_device, has_fast_int8, has_native_bfloat16
 from tcfdnet.model.network import TCFDNet
 from tcfdnet.model.resnet import ConvNorm
 from tcfdnet.model.tower import FeedForward
 from tcfdnet.walk import Modality
 
-IMAGES_PER_BATCH = {"cpu": 64, "cuda": 2048}
 IMAGES_IN_CACHE = 10
-WIDE = 256
-
-
-class Engine(Protocol):
-    clips_per_batch: int
-
-    def __call__(self, clips: np.ndarray, modality: Modality) -> np.ndarray:
-        """Map uint8 (clips, frames, channels, 64, 64) to float32 (clips, parts, dim)."""
 
 
 class TorchEngine:
@@ -31,8 +22,7 @@ class TorchEngine:
 
     def __init__(self, network: TCFDNet, device: torch.device, bfloat16: bool = False) -> None:
         self.network, self.device, self.bfloat16 = network.to(device).eval(), device, bfloat16
-        images = network.config.images_per_clip * (1 + network.config.mirror)
-        self.clips_per_batch = max(IMAGES_PER_BATCH[device.type] // images, 1)
+        self.clips_per_batch = clips_per_batch(network.config, device.type)
 
     @torch.inference_mode()
     def __call__(self, clips: np.ndarray, modality: Modality) -> np.ndarray:
@@ -52,12 +42,13 @@ class FewAtATime(nn.Module):
         return torch.cat([self.resnet({m: few}) for m, batch in images.items() for few in batch.split(IMAGES_IN_CACHE)])
 
 
-def make_engine(name: str, network: TCFDNet, device: torch.device) -> Engine:
-    """The tuned engine rewrites `network` in place, which spares a copy of a large tower."""
-    if name == "reference":
-        return TorchEngine(network, device)
-    if name != "auto":
-        raise TcfdnetError(f"There is no engine {name!r}. Choose auto or reference.")
+def pytorch_engine(model: StoredModel, device: str, tuned: bool) -> TorchEngine:
+    chosen = choose_device(device)
+    return (tuned_engine if tuned else TorchEngine)(network_of(model), chosen)
+
+
+def tuned_engine(network: TCFDNet, device: torch.device) -> TorchEngine:
+    """It rewrites `network` in place, which spares a copy of a large tower."""
     for pair in [module for module in network.eval().modules() if isinstance(module, ConvNorm)]:
         pair[0], pair[1] = fuse_conv_bn_eval(*pair), nn.Identity()
     network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
-from tcfdnet.data.store import Entry, Store
-from tcfdnet.inference.engines import Engine, make_engine
-from tcfdnet.inference.hardware import choose_device
+from tcfdnet.inference.batching import Engine
+from tcfdnet.inference.choice import engine_for
+from tcfdnet.inference.folder import StoredModel, read_model
 from tcfdnet.inference.sharding import map_across_processes
 from tcfdnet.preprocess import network_input
 from tcfdnet.preprocess.clips import covering_clips, rendition_for
@@ -20,6 +20,7 @@ from tcfdnet.walk import Modality, Walk
 
 if TYPE_CHECKING:
     from tcfdnet.bundle import Bundle
+    from tcfdnet.data.store import Entry, Store
 
 Item = TypeVar("Item")
 Rendered = tuple[np.ndarray, Modality, float]  # a walk's frames, its sensor and its frame rate
@@ -30,7 +31,7 @@ class Recognizer:
 
     metric: Metric = "euclidean"
 
-    def __init__(self, bundle: "Bundle", engine: Engine, sharded: bool = False) -> None:
+    def __init__(self, bundle: "StoredModel | Bundle", engine: Engine, sharded: bool = False) -> None:
         self.config, self.engine, self.sharded = bundle.config, engine, sharded
         self.folder = bundle.folder
         self.is_default = False  # whether `load` chose it, for want of a folder
@@ -46,11 +47,11 @@ class Recognizer:
             [walks] if isinstance(walks, Walk) else walks, lambda walk: (self.frames_of(walk), walk.modality, walk.fps)
         )
 
-    def embed_packed(self, store: Store, entries: Sequence[Entry], modality: Modality) -> np.ndarray:
+    def embed_packed(self, store: "Store", entries: Sequence["Entry"], modality: Modality) -> np.ndarray:
         """Likewise for one sensor's walks in a packed dataset, however short, as the protocols require."""
         kind = rendition_for(self.config, modality)
 
-        def read(entry: Entry) -> Rendered:
+        def read(entry: "Entry") -> Rendered:
             frames, fps = store.rendered(entry, kind)
             return frames, modality, fps
 
@@ -110,10 +111,7 @@ def load(
 
     With `sharded`, the processes under `torchrun` share each call to `embed`, which all of them must make.
     """
-    from tcfdnet.bundle import load_bundle
-
-    chosen = choose_device(device)
-    bundle = load_bundle(SHIPPED if folder is None else Path(folder))
-    model = Recognizer(bundle, make_engine(engine, bundle.network, chosen), sharded)
+    stored = read_model(SHIPPED if folder is None else Path(folder))
+    model = Recognizer(stored, engine_for(stored, device, engine), sharded)
     model.is_default, model._options = folder is None, (device, engine)
     return model

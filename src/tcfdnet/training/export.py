@@ -1,64 +1,52 @@
-"""Export a model as ONNX: one graph for each sensor, from a walk's frames to its embedding."""
+"""Export a model for other programs: an ONNX graph for each sensor, from a walk's frames to its embedding."""
 
-import logging
-import os
-import warnings
 from pathlib import Path
 
 import msgspec
+import onnx
 import torch
 import torch.nn.functional as F
-from torch import Tensor, nn
+from torch import Tensor
 
-from tcfdnet.bundle import SHIPPED, load_bundle
-from tcfdnet.data.clips import rendition_for
-from tcfdnet.errors import needs_extra
+from tcfdnet.bundle import network_of
 from tcfdnet.files import atomic_folder
-from tcfdnet.model.network import TCFDNet
-from tcfdnet.preprocess import SIZE
+from tcfdnet.inference.folder import read_model
+from tcfdnet.shipped import SHIPPED
+from tcfdnet.training.tracing import Embedder, Inputs, trace
 from tcfdnet.walk import Modality
 
 
-class WalkEmbedder(nn.Module):
+class WalkEmbedder(Embedder):
     """The mean over a walk's clips, as one graph. `Recognizer` streams the same mean, to bound its memory."""
 
-    def __init__(self, network: TCFDNet, modality: Modality) -> None:
-        super().__init__()
-        self.network, self.modality = network, modality
-
-    def forward(self, frames: Tensor, clips: Tensor) -> Tensor:
+    def embed(self, *inputs: Tensor) -> Tensor:
         """`frames` is uint8 (walks, time, channels, 64, 64), and `clips` is (clips, length) frame numbers."""
-        config = self.network.config
-        batch = frames.float()[:, clips]
-        embeddings = self.network.embed(batch.flatten(0, 1), self.modality)
-        means = embeddings.unflatten(0, batch.shape[:2]).mean(dim=1)
-        return F.normalize(means, dim=2) if config.merged_dim else means
+        frames, clips = inputs
+        batch = frames[:, clips]
+        means = super().embed(batch.flatten(0, 1)).unflatten(0, batch.shape[:2]).mean(dim=1)
+        return F.normalize(means, dim=2) if self.network.config.merged_dim else means
+
+    def examples(self) -> tuple[Inputs, Inputs]:
+        def example(walks: int, time: int, clips: int) -> Inputs:
+            numbers = torch.arange(clips * self.network.config.frames).reshape(clips, -1) % time
+            return {"frames": self.frames(walks, time), "clips": numbers}
+
+        return example(2, 13, 2), example(1, 17, 3)
 
 
-def export(out: Path, model: Path | None = None) -> list[Path]:
-    """Write `camera.onnx`, `lidar.onnx` and `settings.json` into the new folder `out`."""
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # the exporter may load ONNX Runtime, whose telemetry is on by default
-    with needs_extra("onnx", "Exporting"):
-        import onnxscript  # noqa: F401
-    bundle = load_bundle(model or SHIPPED)
-    config, free = bundle.network.config, torch.export.Dim.DYNAMIC
-    # The exporter remarks on torchvision and on its own internals, none of which is the user's concern.
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
-    with atomic_folder(out) as folder, warnings.catch_warnings(action="ignore"):
+def export(out: Path, folder: Path | None = None) -> list[Path]:
+    """Write `camera.onnx`, `lidar.onnx` and `settings.json` into the new folder `out`. Each graph holds its weights."""
+    model = read_model(folder or SHIPPED)
+    network = network_of(model)
+    with atomic_folder(out) as draft:
         for modality in Modality:
-            frames = torch.zeros(2, 13, rendition_for(config, modality).channels, SIZE, SIZE, dtype=torch.uint8)
-            program = torch.onnx.export(
-                WalkEmbedder(bundle.network, modality).eval(),
-                (frames, torch.zeros(3, config.frames, dtype=torch.long)),
-                output_names=["embeddings"],
-                dynamic_shapes={"frames": {0: free, 1: free}, "clips": {0: free}},
-                verbose=False,
-            )
-            assert program is not None
-            # Each node's notes hold source paths from this machine.
-            for node in program.model.graph.all_nodes():
-                node.metadata_props.clear()
-            program.model.metadata_props["fingerprint"] = bundle.fingerprint
-            program.save(folder / f"{modality}.onnx")
-        (folder / "settings.json").write_bytes(msgspec.json.encode(config))
+            graph = trace(WalkEmbedder(network, modality))
+            for tensor in graph.graph.initializer:
+                if tensor.external_data:
+                    tensor.CopyFrom(
+                        onnx.numpy_helper.from_array(model.weights[tensor.external_data[0].value], tensor.name)
+                    )
+            graph.metadata_props.add(key="fingerprint", value=model.fingerprint)
+            (draft / f"{modality}.onnx").write_bytes(graph.SerializeToString())
+        (draft / "settings.json").write_bytes(msgspec.json.encode(model.config))
     return sorted(out.iterdir())
