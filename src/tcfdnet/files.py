@@ -4,7 +4,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -60,6 +60,34 @@ def make_private_folder(path: Path) -> None:
 
 
 @contextmanager
+def held_folder(folder: Path) -> Iterator[Path]:
+    """A new private folder that is deleted afterwards. Its lock lets others tell if its maker was killed."""
+    lock = _lock_of(folder)
+    try:
+        folder.mkdir(mode=0o700)
+        with lock:
+            yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def delete_if_abandoned(folder: Path) -> bool:
+    """Delete a `held_folder` that no running program holds. Returns whether it is gone."""
+    with suppress(OSError):  # it is held, or is another user's
+        if folder.is_dir() and not folder.is_symlink():
+            with _lock_of(folder):
+                pass
+            shutil.rmtree(folder)
+    return not folder.exists()
+
+
+def _lock_of(folder: Path) -> AbstractContextManager[object]:
+    from filelock import FileLock  # slow to import, and few commands need it
+
+    return FileLock(folder / ".lock", timeout=0, mode=0o600, thread_local=False)
+
+
+@contextmanager
 def _staging(path: Path) -> Iterator[Path]:
     """A hidden folder beside `path`, since a rename is atomic only within one file system."""
     with writing(path):
@@ -69,12 +97,15 @@ def _staging(path: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def atomic_file(path: Path, *, overwrite: bool = False) -> Iterator[Path]:
-    """Yield a temporary path with the same name; it becomes `path` if the block succeeds."""
+def atomic_file(path: Path, *, overwrite: bool = False, staging: Path | None = None) -> Iterator[Path]:
+    """Yield a temporary path with the same name; it becomes `path` if the block succeeds.
+
+    `staging` is a folder beside `path` to write it in, which the caller deletes.
+    """
     if not overwrite:
         refuse_existing(path)
-    with _staging(path) as staging:
-        draft = staging / path.name
+    with nullcontext(staging) if staging else _staging(path) as folder:
+        draft = folder / path.name
         yield draft
         draft.chmod(0o600)
         with draft.open("rb+") as written:

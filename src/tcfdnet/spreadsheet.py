@@ -17,5 +17,11 @@ def to_csv(kind: type, rows: Iterable[Any]) -> bytes:
     return table.getvalue().encode("utf-8-sig")  # Excel reads accents rightly only after this mark
 
 
-def _inert(cell: Any) -> Any:
+def as_cell(value: Any) -> Any:
+    """A list in one cell, with a dash for what is missing from it."""
+    return "; ".join(item or "-" for item in value) if isinstance(value, list) else value
+
+
+def _inert(value: Any) -> Any:
+    cell = as_cell(value)
     return f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@")) else cell

@@ -1,5 +1,4 @@
 import csv
-import json
 import subprocess
 import sys
 
@@ -15,16 +14,6 @@ from tcfdnet.workflows.find import Found
 def _fake_model(monkeypatch, tmp_path):
     monkeypatch.setattr("tcfdnet.inference.load", lambda folder, *_: FakeModel(str(folder or "fake")))
     monkeypatch.chdir(tmp_path)
-
-
-@pytest.fixture
-def run_json(run_cli):
-    def run(*arguments):
-        status, out, error = run_cli(*arguments, "--json")
-        assert status == 0, error
-        return json.loads(out)
-
-    return run
 
 
 @pytest.fixture
@@ -101,7 +90,7 @@ def test_care_of_a_gallery(run_cli, run_json, site, tmp_path):
     assert run_cli("gallery", "list", site.path)[1].splitlines()[3].split()[:3] == ["Ben", "0", "1"]
     assert run_json("gallery", "export", site.path, "Ben")["name"] == "Ben"
     run_json("gallery", "backup", site.path, "copy.db")
-    assert run_json("gallery", "remove", site.path, "Ben") == {"erased_walks": 1}
+    assert run_json("gallery", "remove", site.path, "Ben")["erased_walks"] == 1
     assert run_json("gallery", "log", site.path)[0]["action"] == "erase"
     assert run_cli("gallery", "expire", site.path)[0] == 2
     run_json("gallery", "expire", site.path, "--days", 30)

@@ -18,8 +18,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tcfdnet import Gallery, Modality, TcfdnetError
-from tcfdnet.gallery import Person, Records, Template, database
+from tcfdnet.gallery import Person, Records, Template, database, erasure
 from tcfdnet.gallery.text import clean_name
+from tcfdnet.gallery.transactions import transaction
 from tcfdnet.spreadsheet import to_csv
 
 AWKWARD = "<b>=1+1'; --"
@@ -34,7 +35,7 @@ def names(gallery):
 
 
 def test_a_person_can_have_walks_of_both_sensors(site):
-    site.enroll(" Ada ", [masks_of(0), masks_of(0)], basis="consent form 12", keep_walks=True)
+    site.enroll(" Ada ", [masks_of(0), masks_of(30)], basis="consent form 12", keep_walks=True)
     ada = Records(site.path).people()[0]
     assert (ada.name, ada.camera_walks, ada.lidar_walks, ada.kept_walks) == ("Ada", 2, 1, 2)
     assert ada.basis == "consent form 12"
@@ -66,7 +67,7 @@ def test_an_enrolment_is_all_or_nothing(site, tmp_path, model):
 
 def test_a_first_enrolment_killed_half_way_leaves_room_for_the_next(tmp_path, model):
     path, left = tmp_path / "site.db", tmp_path / "left"
-    with database.transaction(path, write=True, create=True) as db:
+    with transaction(path, write=True, create=True) as db:
         database.log(db, "enroll", note="more than SQLite holds in memory " * 200_000)
         shutil.copytree(tmp_path, left, ignore=shutil.ignore_patterns("left"))
     assert (left / "site.db").stat().st_size > 0
@@ -105,7 +106,7 @@ def test_another_model_is_refused(site):
 
 def test_a_newer_format_is_refused(site):
     with closing(sqlite3.connect(site.path)) as db:
-        db.execute("PRAGMA user_version = 2")
+        db.execute("PRAGMA user_version = 3")
     with pytest.raises(TcfdnetError, match="Upgrade tcfdnet"):
         site.people()
 
@@ -133,7 +134,7 @@ def test_erasure_leaves_no_byte_of_the_person(tmp_path, model):
     gallery.enroll_templates((name, Template(vector, Modality.LIDAR)) for name, vector in people.items())
     stored = all_bytes(gallery)
     trace, copies = traces(stored).most_common(1)[0]
-    assert copies > 2, "only the table and its index hold the name: there is no stale copy to find"
+    assert copies > 4, "only the table and its indexes hold the name: there is no stale copy to find"
     name = next(name for name in people if name.encode().startswith(trace))
     assert people[name].tobytes() in stored
     assert gallery.identify(Template(people[name], Modality.CAMERA)).match == name
@@ -141,7 +142,7 @@ def test_erasure_leaves_no_byte_of_the_person(tmp_path, model):
     gallery.remove(name)
     stored = all_bytes(gallery)
     assert trace not in stored
-    assert set(traces(stored).values()) == {2}
+    assert set(traces(stored).values()) == {4}  # as given and as folded, each in the table and in an index
     assert not any(piece.tobytes() in stored for piece in people[name].reshape(-1, 2))
     assert name not in [c.name for c in gallery.identify(Template(people[name], Modality.CAMERA)).candidates]
 
@@ -159,9 +160,9 @@ def test_erasure_covers_old_names_the_basis_kept_walks_and_the_log(site):
 
 
 def test_an_interrupted_scrub_is_finished_by_the_next_use(site, monkeypatch):
-    site.enroll("Zebedee", [masks_of(60)] * 9, keep_walks=True)
+    site.enroll("Zebedee", [masks_of(60 + more) for more in range(9)], keep_walks=True)
     with monkeypatch.context() as patch:
-        patch.setattr(database, "_scrub", lambda db: None)
+        patch.setattr(erasure, "scrub", lambda db, path: None)
         site.remove("Zebedee")
     size = site.path.stat().st_size
     site.people()
@@ -171,7 +172,7 @@ def test_an_interrupted_scrub_is_finished_by_the_next_use(site, monkeypatch):
 @pytest.mark.skipif(os.name == "nt", reason="Windows has no permission bits")
 def test_only_the_owner_can_read_a_gallery_its_journal_or_its_backup(site):
     site.backup(site.path.with_name("copy.db"))
-    with database.transaction(site.path, write=True) as db:
+    with transaction(site.path, write=True) as db:
         database.log(db, "search")
         modes = {file.name: file.stat().st_mode & 0o777 for file in site.path.parent.iterdir()}
     assert modes == {"site.db": 0o600, "site.db-journal": 0o600, "copy.db": 0o600}
@@ -229,8 +230,8 @@ def test_kept_walks_move_to_a_new_model(site, tmp_path):
     with pytest.raises(TcfdnetError, match="kept no walks"):
         Gallery.migrate(site.path, tmp_path / "new.db", newer)
     site.enroll("Ada", masks_of(0), keep_walks=True)
-    site.enroll("Ben", scans_of(1), keep_walks=True)
-    assert Gallery.migrate(site.path, tmp_path / "new.db", newer) == 8
+    site.enroll("Ben", scans_of(1), keep_walks=True)  # a repeat, whose frames join the stored walk
+    assert Gallery.migrate(site.path, tmp_path / "new.db", newer) == 7
     moved = Gallery(tmp_path / "new.db", newer)
     assert names(moved) == ["Ada", "Ben"]
     assert np.array_equal(moved.export("Ben")["walks"][0]["embedding"], newer.vector(1, "lidar"))

@@ -1,13 +1,15 @@
-"""`tcfdnet gallery ...`. Only `calibrate` and `migrate` load a model."""
+"""`tcfdnet gallery ...`. Only `calibrate`, `check` and `migrate` load a model."""
 
 import json
 from collections.abc import Sequence
 from dataclasses import asdict, fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
+from tcfdnet.cli import gallery_changes
+from tcfdnet.cli.gallery_changes import GalleryArgument, NameArgument, records
 from tcfdnet.cli.options import (
     DeviceOption,
     EngineOption,
@@ -20,72 +22,56 @@ from tcfdnet.cli.options import (
     answer,
     print_json,
 )
-from tcfdnet.errors import TcfdnetError
-from tcfdnet.files import atomic_file
-
-if TYPE_CHECKING:
-    from tcfdnet.gallery import Records
 
 app = typer.Typer(help="Look after a gallery: list, remove, back up, calibrate and more.", no_args_is_help=True)
+app.add_typer(gallery_changes.app)
 
-GalleryArgument = Annotated[Path, typer.Argument(help="The gallery file.")]
-NameArgument = Annotated[str, typer.Argument(help="The person's name.")]
 NewFileArgument = Annotated[Path, typer.Argument(help="The file to write.")]
 CsvOption = Annotated[
     Path | None, typer.Option("--csv", metavar="FILE", help="Write the table to a file, for a spreadsheet.")
 ]
+ContainingOption = Annotated[
+    str, typer.Option(metavar="TEXT", help="Only names that contain this, whatever their case or accents.")
+]
 
 
 @app.command("list")
-def list_people(gallery: GalleryArgument, csv: CsvOption = None, as_json: JsonOption = False) -> None:
+def list_people(
+    gallery: GalleryArgument, containing: ContainingOption = "", csv: CsvOption = None, as_json: JsonOption = False
+) -> None:
     """List the people enrolled."""
     from tcfdnet.gallery import Person
 
-    _show(Person, _records(gallery).people(), csv, as_json)
+    _show(gallery, "people", Person, records(gallery).people(containing), csv, as_json)
 
 
 @app.command()
-def log(gallery: GalleryArgument, csv: CsvOption = None, as_json: JsonOption = False) -> None:
+def walks(gallery: GalleryArgument, name: NameArgument, as_json: JsonOption = False) -> None:
+    """List a person's walks, with the ids that move and remove take."""
+    from tcfdnet.gallery import StoredWalk
+
+    _print(StoredWalk, records(gallery).walks(name), as_json)
+
+
+@app.command()
+def log(
+    gallery: GalleryArgument,
+    containing: ContainingOption = "",
+    action: Annotated[str, typer.Option(help="Only this kind of entry, such as search or erase.")] = "",
+    csv: CsvOption = None,
+    as_json: JsonOption = False,
+) -> None:
     """Show the audit log of enrolments, searches and erasures, newest first."""
     from tcfdnet.gallery import Event
 
-    _show(Event, _records(gallery).events(), csv, as_json)
+    _show(gallery, "log", Event, records(gallery).events(containing=containing, action=action), csv, as_json)
 
 
 @app.command()
 def info(gallery: GalleryArgument, as_json: JsonOption = False) -> None:
     """Show a gallery's size, model, retention period and calibration."""
-    summary = _records(gallery).summary()
+    summary = records(gallery).summary()
     answer(summary, "\n".join(f"{key}: {json.dumps(value)}" for key, value in summary.items()), as_json)
-
-
-@app.command()
-def rename(gallery: GalleryArgument, name: NameArgument, new_name: str, as_json: JsonOption = False) -> None:
-    """Change a person's name."""
-    _records(gallery).rename(name, new_name)
-    answer({"name": new_name}, f"Renamed {name} to {new_name}.", as_json)
-
-
-@app.command()
-def remove(gallery: GalleryArgument, name: NameArgument, as_json: JsonOption = False) -> None:
-    """Erase a person: their name, embeddings and kept walks. Backups are not changed."""
-    count = _records(gallery).remove(name)
-    answer({"erased_walks": count}, f"Erased {name} and their {count} walk(s).", as_json)
-
-
-@app.command()
-def expire(
-    gallery: GalleryArgument,
-    days: Annotated[float | None, typer.Option(help="Erase each walk this long after its enrolment.")] = None,
-    never: Annotated[bool, typer.Option("--never", help="Keep walks until they are removed.")] = False,
-    as_json: JsonOption = False,
-) -> None:
-    """Set the retention period. Older walks are erased now, and whenever the gallery is used."""
-    if never == (days is not None):
-        raise TcfdnetError("Give either --days N or --never.")
-    count = _records(gallery).expire(days)
-    period = "until they are removed" if never else f"for {days:g} days"
-    answer({"erased_walks": count}, f"Walks are kept {period}. Erased {count} walk(s).", as_json)
 
 
 @app.command()
@@ -95,19 +81,22 @@ def export(
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="Default: standard output.")] = None,
     as_json: Annotated[bool, typer.Option("--json", hidden=True)] = True,
 ) -> None:
-    """Give all that the gallery holds about one person, as JSON."""
+    """Give all that the gallery holds about one person, as JSON that explains itself."""
+    from tcfdnet.gallery.copies import copy_of
+    from tcfdnet.gallery.disclosure import readable
+
     if out is None:
-        print_json(_records(gallery).export(name))
+        typer.echo(readable(records(gallery).export(name)), nl=False)
         return
-    with atomic_file(out) as draft:
-        draft.write_text(json.dumps(_records(gallery).export(name)), encoding="utf-8")
+    with copy_of(gallery, out) as draft:
+        draft.write_bytes(readable(records(gallery).export(name)))
     typer.echo(f"Wrote {out}.", err=True)
 
 
 @app.command()
 def backup(gallery: GalleryArgument, out: NewFileArgument, as_json: JsonOption = False) -> None:
     """Copy a gallery safely, even while it is in use. The copy is itself a gallery."""
-    _records(gallery).backup(out)
+    records(gallery).backup(out)
     answer({"path": str(out)}, f"Wrote {out}.", as_json)
 
 
@@ -124,12 +113,44 @@ def migrate(
     from tcfdnet.gallery import Gallery
     from tcfdnet.inference import load
 
-    before = {person.name for person in _records(gallery).people()}
+    before = records(gallery).people()
     dropped = Gallery.migrate(gallery, out, load(model, device, engine))
-    missing = sorted(before - {person.name for person in _records(out).people()})
+    after = {person.id: person for person in records(out).people()}
+    lost = [
+        {"name": person.name, "sensor": sensor, "dropped_walks": had - left, "walks_left": left}
+        for person in before
+        for sensor in ("camera", "lidar")
+        if (had := getattr(person, f"{sensor}_walks")) > (left := getattr(after.get(person.id), f"{sensor}_walks", 0))
+    ]
+    missing = [person.name for person in before if person.id not in after]
     text = f"Wrote {out}, without {dropped} walk(s) that were not kept."
-    text += "".join(f"\nTo enrol again: {name}" for name in missing)
-    answer({"path": str(out), "dropped_walks": dropped, "missing_people": missing}, text, as_json)
+    for loss in lost:
+        line = (
+            "{name} lost {dropped_walks} {sensor} walk(s)"
+            if loss["walks_left"]
+            else "To enrol again: {name} ({sensor})"
+        )
+        text += "\n" + line.format(**loss)
+    answer({"path": str(out), "dropped_walks": dropped, "missing_people": missing, "lost": lost}, text, as_json)
+
+
+@app.command()
+def check(
+    gallery: GalleryArgument,
+    model: ModelOption = None,
+    device: DeviceOption = "auto",
+    engine: EngineOption = "auto",
+    as_json: JsonOption = False,
+) -> None:
+    """List the walks that fit someone else better than their own person."""
+    from tcfdnet.gallery import Gallery, Misfit
+    from tcfdnet.inference import load
+
+    records(gallery).require()
+    if misfits := Gallery(gallery, load(model, device, engine)).check():
+        _print(Misfit, misfits, as_json)
+    else:
+        answer([], "No walk fits someone else clearly better.", as_json)
 
 
 @app.command()
@@ -153,7 +174,7 @@ def calibrate(
     from tcfdnet.inference import load
     from tcfdnet.workflows import calibrate as workflow
 
-    _records(gallery).require()
+    records(gallery).require()
     site = Gallery(gallery, load(model, device, engine))
     if clear:
         site.set_calibration({})
@@ -163,23 +184,26 @@ def calibrate(
     answer({key: asdict(result) for key, result in results.items()}, workflow.describe(results), as_json)
 
 
-def _records(path: Path) -> "Records":
-    from tcfdnet.gallery import Records
-
-    return Records(path)
-
-
-def _show(kind: type, rows: Sequence[Any], csv: Path | None, as_json: bool) -> None:
-    from tcfdnet.reports.terminal import aligned
+def _show(gallery: Path, what: str, kind: type, rows: Sequence[Any], csv: Path | None, as_json: bool) -> None:
+    from tcfdnet.gallery.copies import copy_of
     from tcfdnet.spreadsheet import to_csv
 
-    if csv:
-        with atomic_file(csv) as draft:
-            draft.write_bytes(to_csv(kind, rows))
-        answer({"path": str(csv)}, f"Wrote {csv}.", as_json)
-    elif as_json:
+    if csv is None:
+        _print(kind, rows, as_json)
+        return
+    with copy_of(gallery, csv) as draft:
+        draft.write_bytes(to_csv(kind, rows))
+    records(gallery).log_use("download", what)
+    answer({"path": str(csv)}, f"Wrote {csv}.", as_json)
+
+
+def _print(kind: type, rows: Sequence[Any], as_json: bool) -> None:
+    from tcfdnet.reports.terminal import aligned
+    from tcfdnet.spreadsheet import as_cell
+
+    if as_json:
         print_json([vars(row) for row in rows])
     else:
         heading = [field.name.replace("_", " ") for field in fields(kind)]
-        cells = [["-" if cell is None else str(cell) for cell in vars(row).values()] for row in rows]
+        cells = [["-" if cell is None else str(as_cell(cell)) for cell in vars(row).values()] for row in rows]
         typer.echo(aligned(heading, cells))

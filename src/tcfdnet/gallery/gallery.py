@@ -1,28 +1,33 @@
 """Enrolment and identification."""
 
 import json
+import sqlite3
 import threading
-import time
-from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
+import msgspec
 import numpy as np
 
 from tcfdnet.errors import TcfdnetError
-from tcfdnet.files import atomic_file
-from tcfdnet.gallery import kept, maker
-from tcfdnet.gallery.database import erase_walks, log, mark_changed, set_setting, setting, transaction
+from tcfdnet.gallery import audit, copies, enrolment, kept, maker
+from tcfdnet.gallery.database import log, set_setting, setting
+from tcfdnet.gallery.enrolment import Enrolment
+from tcfdnet.gallery.erasure import erase_walks
 from tcfdnet.gallery.evidence import DEFAULT_RATE, Calibration, Site
 from tcfdnet.gallery.index import Shelf, load_shelves
+from tcfdnet.gallery.misfits import Misfit, misfits, read_filed
 from tcfdnet.gallery.records import Records
 from tcfdnet.gallery.search import search
 from tcfdnet.gallery.template import Template, templates
 from tcfdnet.gallery.text import clean_basis, clean_name
+from tcfdnet.gallery.transactions import transaction
+from tcfdnet.gallery.verification import Verification, verify
 from tcfdnet.progress import with_progress
-from tcfdnet.scoring.tail import Tail
 from tcfdnet.walk import Modality, Walk
 
 if TYPE_CHECKING:
@@ -73,37 +78,69 @@ class Gallery(Records):
             return templates(self.model, walks)
 
     def enroll(
-        self, name: str, walks: Walk | Sequence[Walk], *, basis: str | None = None, keep_walks: bool = False
-    ) -> None:
-        """Add one walk or several, all or none, to a new or known person.
+        self,
+        name: str,
+        walks: Walk | Sequence[Walk],
+        *,
+        basis: str | None = None,
+        keep_walks: bool = False,
+        confirm: bool = False,
+    ) -> Enrolment:
+        """Add one walk or several, all or none, to a new or known person. A walk that they have is not added again.
 
-        `basis` records their consent or another legal basis. `keep_walks` stores the frames too.
+        `basis` records their consent or another legal basis. `keep_walks` stores the frames too. Without `confirm`, a
+        walk that clearly matches someone else, or a new name much like a known one, raises `NeedsConfirming`.
         """
-        name, walks = clean_name(name), [walks] if isinstance(walks, Walk) else walks
+        name, basis, walks = clean_name(name), clean_basis(basis), [walks] if isinstance(walks, Walk) else walks
         if not walks:
             raise TcfdnetError(f"Give at least one walk to enrol {name}.")
+        new = [self._checked(template) for template in self.embed(walks)]
         frames = [kept.pack(walk) if keep_walks else None for walk in walks]
-        self._store(zip([name] * len(walks), self.embed(walks), frames, strict=True), basis)
+        resembles = enrolment.likenesses(self.model, self.site(), new) if not confirm and self.exists() else []
+        with self._enrolling() as db:
+            return enrolment.enroll(db, self.model, name, zip(new, frames, strict=True), basis, resembles, confirm)
 
-    def enroll_templates(self, named: Iterable[tuple[str, Template]], *, basis: str | None = None) -> None:
-        """Add many walks that this gallery's model has embedded already, in one transaction."""
-        self._store(((name, template, None) for name, template in named), basis)
+    def enroll_templates(
+        self, named: Iterable[tuple[str, Template]], *, basis: str | None = None, confirm: bool = False
+    ) -> None:
+        """Add many walks that this gallery's model has embedded already, in one transaction.
+
+        They are not compared with other people's. `check` does that.
+        """
+        checked, basis = ((name, self._checked(template)) for name, template in named), clean_basis(basis)
+        with self._enrolling() as db:
+            enrolment.enroll_many(db, checked, basis, confirm)
 
     def identify(self, walk: Walk | Template, top: int = 5, *, fpir: float = DEFAULT_RATE) -> Identification:
         """Rank the people, and name the first unless over `fpir` of strangers would match as well."""
         if top < 1:
             raise TcfdnetError(f"top must be 1 or more, not {top}.")
-        probe = self.embed([walk])[0] if isinstance(walk, Walk) else walk
+        probe = self._template(walk)
         while True:
-            ranking = search(self.model, self.site(), self._checked(probe), top, fpir)
+            ranking = search(self.model, self.site(), probe, top, fpir)
             with transaction(self.path, write=True) as db:
                 query = "SELECT id, name FROM people WHERE id IN (SELECT value FROM json_each(?))"
                 names = dict(db.execute(query, [json.dumps(list(ranking.scores))]))
                 if len(names) < len(ranking.scores):  # someone was erased while we searched
                     continue
-                log(db, "search", ranking.named, probe.modality)
+                audit.log_search(db, probe.modality, ranking.named, ranking.scores)
             candidates = [Candidate(names[person], score) for person, score in ranking.scores.items()]
             return Identification(names.get(ranking.named), candidates, ranking.chance, ranking.reason)
+
+    def verify(self, first: Walk | Template, second: Walk | Template, *, fmr: float = DEFAULT_RATE) -> Verification:
+        """Whether two walks are by one person, judged by this gallery's site."""
+        one, other = self._template(first), self._template(second)
+        result = verify(self.model, one, other, self.site(), fmr)
+        verdict = {True: "same", False: "no match", None: "undecided"}[result.same]
+        self.log_use("verify", f"{one.modality} and {other.modality}, {verdict}")
+        return result
+
+    def check(self) -> list[Misfit]:
+        """The walks that fit someone else better than their own person, the most suspect first."""
+        with transaction(self.path) as db:
+            maker.require(db, self.path, self.model)
+            filed = read_filed(db, self.model)
+        return misfits(self.model, filed)
 
     def site(self) -> Site:
         """The embeddings and calibration as they stand, reloaded only if the file has changed."""
@@ -112,55 +149,49 @@ class Gallery(Records):
             if (revision := setting(db, "revision")) != self._revision:
                 self._revision, self._shelves = None, {}
                 self._shelves, self._revision = load_shelves(db, self.model.shape), revision
-            return Site(self._shelves, {key: Tail(**tail) for key, tail in setting(db, "calibration").items()})
+            return Site(self._shelves, msgspec.convert(setting(db, "calibration"), Calibration))
 
-    def set_calibration(self, tails: Calibration) -> None:
+    def set_calibration(self, calibration: Calibration) -> None:
         """Replace the calibration: what strangers score on this site, in each direction."""
         with transaction(self.path, write=True) as db:
             maker.require(db, self.path, self.model)
-            set_setting(db, "calibration", {direction: asdict(tail) for direction, tail in tails.items()})
-            log(db, "calibrate", note=", ".join(tails) or "cleared")
+            set_setting(db, "calibration", msgspec.to_builtins(calibration, enc_hook=lambda value: value.tolist()))
+            log(db, "calibrate", note=", ".join(calibration) or "cleared")
 
     @classmethod
     def migrate(cls, old: str | PathLike[str], new: str | PathLike[str], model: "Recognizer") -> int:
         """Write a gallery for `model` from the kept walks of `old`. Returns how many walks were not kept."""
-        with atomic_file(Path(new)) as draft:
-            Records(old)._copy_to(draft)
+        source = Records(old)
+        with copies.copy_of(source.path, Path(new)) as draft:
+            source._copy_to(draft)
             with transaction(draft, write=True) as db:
                 ids = db.execute("SELECT walk FROM kept").fetchall()
                 if not ids:
                     raise TcfdnetError(f"{old} kept no walks, so its people must be enrolled again.")
                 for (walk,) in with_progress(ids, "Embedding"):
                     (frames,) = db.execute("SELECT frames FROM kept WHERE walk = ?", [walk]).fetchone()
-                    embedding = _bytes(model.embed([kept.unpack(frames)])[0])
-                    db.execute("UPDATE walks SET embedding = ? WHERE id = ?", [embedding, walk])
+                    db.execute(
+                        "UPDATE walks SET embedding = :embedding, detail = :detail, whole = :whole WHERE id = :id",
+                        enrolment.measures(templates(model, [kept.unpack(frames)])[0]) | {"id": walk},
+                    )
                 maker.adopt(db, Path(new), model)
                 log(db, "migrate")
-                return erase_walks(db, "id NOT IN (SELECT walk FROM kept)", [], "not kept for the new model")
+                dropped = erase_walks(db, "id NOT IN (SELECT walk FROM kept)", [], "not kept for the new model")
+        source.log_use("migrate", "copied for another model")
+        return dropped
 
-    def _store(self, walks: Iterable[tuple[str, Template, bytes | None]], basis: str | None) -> None:
-        basis = clean_basis(basis)
+    @contextmanager
+    def _enrolling(self) -> Iterator[sqlite3.Connection]:
         with transaction(self.path, write=True, create=True) as db:
             if setting(db, "model") is None:
                 maker.adopt(db, self.path, self.model)
             maker.require(db, self.path, self.model)
-            for given, template, frames in walks:
-                name = clean_name(given)
-                known = db.execute("SELECT id FROM people WHERE name = ?", [name]).fetchone()
-                person = known[0] if known else db.execute("INSERT INTO people (name) VALUES (?)", [name]).lastrowid
-                embedding = _bytes(self._checked(template).embedding)
-                row = [person, template.modality, time.time(), basis, template.detail, embedding]
-                walk = db.execute("INSERT INTO walks VALUES (NULL, ?, ?, ?, ?, ?, ?)", row).lastrowid
-                if frames:
-                    db.execute("INSERT INTO kept VALUES (?, ?)", [walk, frames])
-                log(db, "enroll", person, template.modality)
-            mark_changed(db)
+            yield db
+
+    def _template(self, walk: Walk | Template) -> Template:
+        return self._checked(self.embed([walk])[0] if isinstance(walk, Walk) else walk)
 
     def _checked(self, template: Template) -> Template:
         if template.embedding.shape != tuple(self.model.shape) or not np.isfinite(template.embedding).all():
             raise TcfdnetError(f"An embedding must hold finite numbers in the shape {self.model.shape}.")
         return template
-
-
-def _bytes(embedding: np.ndarray) -> bytes:
-    return embedding.astype("<f4").tobytes()

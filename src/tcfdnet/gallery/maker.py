@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tcfdnet.errors import TcfdnetError
-from tcfdnet.gallery.database import mark_changed, set_setting, setting, transaction
+from tcfdnet.gallery.database import mark_changed, set_setting, setting
+from tcfdnet.gallery.transactions import transaction
 from tcfdnet.shipped import find_shipped
 
 if TYPE_CHECKING:

@@ -1,172 +1,188 @@
 """Looking after a gallery: everything that needs no model."""
 
-import base64
-import math
+import logging
 import sqlite3
-from dataclasses import asdict, dataclass
-from datetime import UTC, datetime
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from tcfdnet.errors import TcfdnetError
-from tcfdnet.files import atomic_file
-from tcfdnet.gallery import database
-from tcfdnet.gallery.database import erase_walks, log, set_setting, setting, transaction
-from tcfdnet.gallery.text import clean_name
-
-RECORD_VERSION = 1
-
-
-@dataclass(frozen=True)
-class Person:
-    name: str
-    camera_walks: int
-    lidar_walks: int
-    kept_walks: int
-    first_enrolled: str
-    last_enrolled: str
-    basis: str | None  # the latest one given
-
-
-@dataclass(frozen=True)
-class Event:
-    at: str
-    action: str
-    person: int | None
-    name: str | None  # None once the person is erased
-    note: str | None
+from tcfdnet.gallery import audit, copies, disclosure, erasure, people, retention, transactions
+from tcfdnet.gallery.audit import Event
+from tcfdnet.gallery.database import connect, log, setting
+from tcfdnet.gallery.people import Person, StoredWalk
+from tcfdnet.gallery.refusals import NeedsConfirming, Stale
+from tcfdnet.gallery.retention import Overdue
+from tcfdnet.gallery.text import clean_name, same_name
+from tcfdnet.gallery.transactions import transaction
 
 
 class Records:
-    """The people in a gallery file, and its log."""
+    """The people in a gallery file, and its log.
+
+    A name can pass to someone else between showing a person and acting on them. Give their `id` too, as `people` listed
+    it, and the call raises `Stale` rather than act on another.
+    """
 
     def __init__(self, path: str | PathLike[str]) -> None:
         self.path = Path(path)
 
     def exists(self) -> bool:
-        return database.exists(self.path)
+        return transactions.exists(self.path)
 
     def require(self) -> None:
         """Refuse a missing or unreadable gallery, before slower work that needs it."""
         with transaction(self.path):
             pass
 
-    def people(self, containing: str = "", limit: int = -1) -> list[Person]:
-        """In order of name; all of them, or the first `limit` whose names contain some text."""
-        with transaction(self.path) as db:
-            rows = db.execute(
-                """
-                SELECT name, sum(modality = 'camera'), sum(modality = 'lidar'), count(kept.walk),
-                    min(enrolled_at), max(enrolled_at),
-                    (SELECT basis FROM walks WHERE person = people.id AND basis NOT NULL ORDER BY id DESC)
-                FROM people JOIN walks ON person = people.id LEFT JOIN kept ON kept.walk = walks.id
-                WHERE instr(lower(name), lower(?)) GROUP BY name ORDER BY name LIMIT ?
-                """,
-                [containing, limit],
-            ).fetchall()
-        return [
-            Person(name, camera, lidar, kept, _iso(first), _iso(last), basis)
-            for name, camera, lidar, kept, first, last, basis in rows
-        ]
-
     def summary(self) -> dict[str, Any]:
         with transaction(self.path) as db:
+            warnings = retention.doubt(db), setting(db, "needs_scrub") and erasure.UNFINISHED
             return {
                 "people": db.execute("SELECT count(*) FROM people").fetchone()[0],
                 "walks": db.execute("SELECT count(*) FROM walks").fetchone()[0],
                 "model": setting(db, "model"),
                 "retention_days": setting(db, "retention_days"),
                 "calibrated": sorted(setting(db, "calibration", {})),
+                "warnings": list(filter(None, warnings)),
             }
 
-    def events(self, limit: int = -1) -> list[Event]:
-        """The log, newest first."""
+    def changes(self) -> dict[str, Any]:
+        """Values that change with every logged use, and with every correction or erasure."""
         with transaction(self.path) as db:
-            return _events(db, "1", [], limit)
+            latest = db.execute("SELECT id, at FROM log ORDER BY id DESC LIMIT 1").fetchone()
+            return {"used": str(latest), "corrected": setting(db, "corrected")}
 
-    def rename(self, name: str, new_name: str) -> None:
+    def people(self, containing: str = "", limit: int = -1, offset: int = 0) -> list[Person]:
+        """In order of name, those whose names contain some text. Neither heeds case or accents."""
+        with transaction(self.path) as db:
+            return people.listed(db, containing, limit, offset)
+
+    def count_people(self, containing: str = "") -> int:
+        with transaction(self.path) as db:
+            return people.count(db, containing)
+
+    def walks(self, name: str, *, id: int | None = None) -> list[StoredWalk]:
+        with transaction(self.path) as db:
+            return people.walks_of(db, self._find(db, name, id))
+
+    def events(self, limit: int = -1, offset: int = 0, *, containing: str = "", action: str = "") -> list[Event]:
+        """The log, newest first; or only one kind of action, or what concerns names that contain some text."""
+        with transaction(self.path) as db:
+            return audit.events(db, containing, action, limit, offset)
+
+    def count_events(self, *, containing: str = "", action: str = "") -> int:
+        with transaction(self.path) as db:
+            return audit.count(db, containing, action)
+
+    def rename(self, name: str, new_name: str, *, id: int | None = None, confirm: bool = False) -> None:
         new_name = clean_name(new_name)
         with transaction(self.path, write=True) as db:
-            person = self._find(db, name)
-            if db.execute("SELECT 1 FROM people WHERE name = ? AND id != ?", [new_name, person]).fetchone():
-                raise TcfdnetError(f"{self.path} already holds someone named {new_name}.")
-            db.execute("UPDATE people SET name = ? WHERE id = ?", [new_name, person])
-            log(db, "rename", person)
+            person = self._find(db, name, id)
+            if set(people.called(db, new_name)) - {person}:
+                raise TcfdnetError(f"{self.path} already holds someone named {new_name}. If they are one, merge them.")
+            if not confirm and (doubts := people.name_doubts(db, new_name, but=person)):
+                raise NeedsConfirming(*doubts)
+            people.rename(db, person, new_name)
 
-    def remove(self, name: str) -> int:
-        """Erase a person's name, embeddings and kept walks from the file. Returns how many walks they had."""
+    def move(self, walk: int, name: str, *, confirm: bool = False) -> bool:
+        """Give a walk to a known or a new person, and return whether they are new. No one stays without a walk."""
+        name = clean_name(name)
         with transaction(self.path, write=True) as db:
-            return erase_walks(db, "person = ?", [self._find(db, name)], "on request")
+            source, known = people.owner_of(db, walk), people.called(db, name)
+            if source in known:
+                raise TcfdnetError(f"Walk {walk} is {name}'s already.")
+            if not (known or confirm) and (doubts := people.name_doubts(db, name)):
+                raise NeedsConfirming(*doubts)
+            people.move(db, walk, source, known[0] if known else people.add(db, name))
+            return not known
 
-    def expire(self, days: float | None) -> int:
-        """Erase walks older than `days`, now and at every later use; `None` keeps them. Returns the count."""
-        if days is not None and not (math.isfinite(days) and days > 0):
-            raise TcfdnetError(f"The retention period must be a positive number of days, not {days:g}.")
+    def merge(self, name: str, into: str, *, id: int | None = None, into_id: int | None = None) -> int:
+        """Make two records one person, called `into`. Returns how many walks they gained."""
         with transaction(self.path, write=True) as db:
-            db.execute("DELETE FROM settings WHERE key = 'retention_days'")
-            if days:
-                set_setting(db, "retention_days", days)
-            log(db, "retention", note=f"{days:g} days" if days else "unlimited")
-            return database.erase_expired(db)
+            source, target = self._find(db, name, id), self._find(db, into, into_id)
+            if source == target:
+                raise TcfdnetError("Merging takes two different people.")
+            return people.merge(db, source, target)
 
-    def export(self, name: str) -> dict[str, Any]:
+    def remove(self, name: str, *, walk: int | None = None, id: int | None = None, erases: int | None = None) -> int:
+        """Erase a person's name, embeddings and kept walks from the file, or one `walk`. Returns how many walks.
+
+        `erases` is the count that the user agreed to; any other is `Stale`.
+        """
+        with transaction(self.path, write=True) as db:
+            person = self._find(db, name, id)
+            if walk is not None and people.owner_of(db, walk) != person:
+                raise TcfdnetError(f"Walk {walk} is not {name}'s.")
+            erasure.require_room(self.path)
+            where, value = ("person = ?", person) if walk is None else ("id = ?", walk)
+            return _as_agreed(erasure.erase_walks(db, where, [value], "on request"), erases)
+
+    def held_elsewhere(self, name: str, *, id: int | None = None) -> list[str]:
+        """What may still hold a person once they are erased, as sentences. Ask before `remove`."""
+        with transaction(self.path) as db:
+            return disclosure.held_elsewhere(db, self.path, self._find(db, name, id))
+
+    def overdue(self, days: float | None) -> Overdue:
+        """What `expire(days)` would erase."""
+        with transaction(self.path) as db:
+            return retention.overdue(db, days)
+
+    def expire(self, days: float | None, *, erases: int | None = None, replaces: float | None = None) -> int:
+        """Erase walks older than `days`, now and at every later use; `None` keeps them. Returns the count.
+
+        `erases` is the count that the user agreed to, and `replaces` the period that they saw, with infinity for none.
+        """
+        with transaction(self.path, write=True) as db:
+            if replaces not in (None, setting(db, "retention_days", float("inf"))):
+                raise Stale("The retention period")
+            if count := _as_agreed(retention.set_period(db, days), erases):
+                erasure.require_room(self.path)
+            return count
+
+    def export(self, name: str, *, id: int | None = None) -> dict[str, Any]:
         """All that the gallery holds about one person, ready for JSON."""
         with transaction(self.path, write=True) as db:
-            person = self._find(db, name)
+            person = self._find(db, name, id)
             log(db, "export", person)
-            rows = db.execute(
-                "SELECT modality, enrolled_at, basis, embedding, frames"
-                " FROM walks LEFT JOIN kept ON walk = id WHERE person = ? ORDER BY id",
-                [person],
-            )
-            shape = setting(db, "shape")
-            walks = [
-                {
-                    "modality": modality,
-                    "enrolled": _iso(at),
-                    "basis": basis,
-                    "embedding": np.frombuffer(embedding, "<f4").reshape(shape).tolist(),
-                    "kept_npz_base64": frames and base64.b64encode(frames).decode(),
-                }
-                for modality, at, basis, embedding, frames in rows
-            ]
-            return {
-                "version": RECORD_VERSION,
-                "name": clean_name(name),
-                "model": setting(db, "model"),
-                "walks": walks,
-                "log": [asdict(event) for event in _events(db, "person = ?", [person], -1)],
-            }
+            return disclosure.record(db, person)
 
     def backup(self, out: str | PathLike[str]) -> None:
         """Write a consistent copy, which is itself a gallery, even while others are enrolling."""
-        with atomic_file(Path(out)) as draft:
+        with copies.copy_of(self.path, Path(out)) as draft:
             self._copy_to(draft)
-        with transaction(self.path, write=True) as db:
-            log(db, "backup")
+        self.log_use("backup")
+
+    def log_use(self, action: str, note: str | None = None) -> None:
+        """Log a use that only read the gallery, and so stands even if its disk is full or read-only."""
+        try:
+            with transaction(self.path, write=True) as db:
+                log(db, action, note=note)
+        except TcfdnetError as error:
+            logging.getLogger(__name__).warning("The %s is not in the gallery's log. %s", action, error)
 
     def _copy_to(self, draft: Path) -> None:
         draft.touch(0o600)
-        with transaction(self.path) as db, database.connect(draft) as copy:
-            db.backup(copy)
+        with connect(draft) as copy:
+            with transaction(self.path) as db:
+                setting(db, "model")  # takes the lock, for which a backup would wait without end
+                db.backup(copy)
+            if setting(copy, "needs_scrub"):
+                erasure.scrub(copy, draft)
 
-    def _find(self, db: sqlite3.Connection, name: str) -> int:
-        if row := db.execute("SELECT id FROM people WHERE name = ?", [clean_name(name)]).fetchone():
-            return row[0]
-        raise TcfdnetError(f"{self.path} holds no one named {name}.")
+    def _find(self, db: sqlite3.Connection, name: str, id: int | None) -> int:
+        name = clean_name(name)
+        alike = people.alike(db, name)
+        person = next((person for person, theirs in alike.items() if same_name(theirs, name)), None)
+        if id not in (None, person):
+            raise Stale("That person's name or record")
+        if person is None:
+            hint = f" Did you mean {' or '.join(alike.values())}?" if alike else ""
+            raise TcfdnetError(f"{self.path} holds no one named {name}.{hint}")
+        return person
 
 
-def _events(db: sqlite3.Connection, where: str, values: list[Any], limit: int) -> list[Event]:
-    rows = db.execute(
-        "SELECT at, action, person, name, note FROM log LEFT JOIN people ON people.id = person"
-        f" WHERE {where} ORDER BY log.id DESC LIMIT ?",
-        [*values, limit],
-    )
-    return [Event(_iso(at), *rest) for at, *rest in rows]
-
-
-def _iso(seconds: float) -> str:
-    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+def _as_agreed(count: int, agreed: int | None) -> int:
+    if agreed not in (None, count):
+        raise Stale("The number of walks to erase")
+    return count
