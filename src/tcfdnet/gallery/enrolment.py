@@ -142,8 +142,8 @@ def stored_walks(
 
 def repeat_distance(model: "Recognizer", walk: Template) -> float:
     """Within this of `walk` lie only copies of it. Models differ in scale, so the model's cohort sets it."""
-    strangers = model.cohort.get(walk.modality, ())
-    if len(strangers) < 2:
+    strangers = model.cohort.get(walk.modality)
+    if strangers is None or len(strangers) < 2:
         return 0.0
     return REPEAT_SHARE * float(np.median(model.distance(strangers[:1], strangers[1:])))
 
