@@ -4,8 +4,6 @@ VENV="${VENV:-$PWD/.venv}"
 PATH="$VENV/bin:$PATH"
 stamp="$VENV/installed${EXTRAS:-}"
 if ! cmp -s pyproject.toml "$stamp"; then
-    # The release that the tests are run with.
-    python -m pip install --quiet torch==2.13.0
-    python -m pip install --quiet --editable ".${EXTRAS:-}"
+    python -m pip install --quiet ${PINS:-} --editable ".${EXTRAS:-}"
     cp pyproject.toml "$stamp"
 fi

@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from tcfdnet.errors import TcfdnetError, needs_research_half
+from tcfdnet.kernel_cache import ensure_kernel_cache
 
 if TYPE_CHECKING:
     from tcfdnet.data.prepare import prepare
@@ -39,6 +40,8 @@ _HOMES = {
     "read_walk": "io",
     "train": "training.train",
 }
+
+ensure_kernel_cache()
 
 
 def __getattr__(name: str) -> Any:

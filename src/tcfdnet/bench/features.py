@@ -13,9 +13,9 @@ from urllib.parse import SplitResult, urlsplit
 from tcfdnet.bench.inputs import SIZES, Inputs
 from tcfdnet.bench.jobs import Job, jobs
 from tcfdnet.bench.timing import Measurement, Setup, run_python, take_turns
-from tcfdnet.bundle import SHIPPED
-from tcfdnet.errors import TcfdnetError, needs_extra
+from tcfdnet.errors import TcfdnetError
 from tcfdnet.inference import load
+from tcfdnet.shipped import SHIPPED
 
 ONE_SIZE = ("demo", "export")
 
@@ -47,8 +47,6 @@ def _warmed_faces(job: Job, address: SplitResult) -> dict[str, Callable[[], obje
 
 @contextmanager
 def _server(gallery: Path, model_folder: Path, device: str) -> Iterator[SplitResult]:
-    with needs_extra("web", "Timing HTTP"):
-        import waitress  # noqa: F401
     command = ["serve", str(gallery), "--port", "0", "--model", str(model_folder), "--device", device]
     with subprocess.Popen([sys.executable, "-m", "tcfdnet", *command], stdout=subprocess.PIPE, text=True) as server:
         try:

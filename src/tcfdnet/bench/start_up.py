@@ -6,8 +6,8 @@ from pathlib import Path
 
 from tcfdnet.bench.inputs import SIZES, Inputs
 from tcfdnet.bench.timing import Measurement, Setup, run_python, take_turns
-from tcfdnet.bundle import SHIPPED
 from tcfdnet.inference import load
+from tcfdnet.shipped import SHIPPED
 
 
 def measure(setup: Setup, folder: Path) -> Iterator[Measurement]:
