@@ -1,12 +1,15 @@
 """A PyTorch network, to and from a model folder."""
 
 import logging
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import msgspec
 import numpy as np
 import torch
+from torch.overrides import TorchFunctionMode
 
 from tcfdnet.config import ModelConfig
 from tcfdnet.errors import TcfdnetError
@@ -77,10 +80,19 @@ def load_bundle(folder: Path) -> Bundle:
     return Bundle(network_of(model), model.provenance, model.cohort, model.fingerprint, model.folder)
 
 
+class _Uninitialised(TorchFunctionMode):
+    """Drawing weights that are about to be replaced would be most of a large model's loading time."""
+
+    def __torch_function__(self, function: Callable, _: Any, arguments: Any = (), options: Any = None) -> Any:
+        return None if function is torch.nn.init.kaiming_uniform_ else function(*arguments, **options or {})
+
+
 def network_of(model: StoredModel) -> TCFDNet:
+    """It shares the memory of the model's weights."""
     try:
-        network = TCFDNet(msgspec.json.decode(model.blueprint, type=Blueprint))
-        network.load_state_dict({name: torch.from_numpy(array) for name, array in model.weights.items()})
+        with _Uninitialised():
+            network = TCFDNet(msgspec.json.decode(model.blueprint, type=Blueprint))
+        network.load_state_dict({name: torch.from_numpy(array) for name, array in model.weights.items()}, assign=True)
     except (msgspec.ValidationError, RuntimeError) as error:
         raise TcfdnetError(f"{model.folder / WEIGHTS} does not fit the network that it describes: {error}") from error
     return network.eval()

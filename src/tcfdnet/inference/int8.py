@@ -19,7 +19,7 @@ SMALLEST_WEIGHT = 32_768  # values; in smaller layers, quantising costs what it 
 def _quantised_weight(weight: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """The weight in integers, and each output channel's scale and zero point."""
     scales = weight.flatten(1).abs().amax(dim=1).clamp(min=1e-12) / WEIGHT_LIMIT
-    integers = (weight.flatten(1) / scales[:, None]).round().to(torch.int8).view(weight.shape)
+    integers = (weight.flatten(1) / scales[:, None]).round_().to(torch.int8).view(weight.shape)
     return integers, scales, torch.zeros(len(weight), dtype=torch.long)
 
 

@@ -66,7 +66,7 @@ def _play(
     searches = []
     with Gallery(folder / f"{sensor.other}.db", model) as gallery:
         for name, pairs in with_progress(enrolled.items(), "Enrolling"):
-            gallery.enroll(name, [pair[sensor.other] for pair in pairs], basis="simulated")
+            gallery.enroll(name, [pair[sensor.other] for pair in pairs], basis="simulated", confirm=True)
         for name, pair in with_progress(probes.items(), "Identifying"):
             write_walk(pair[sensor], folder / "walks" / f"{name.lower().replace(' ', '-')}-{sensor}.npz")
             result = gallery.identify(pair[sensor], CANDIDATES_SHOWN)
