@@ -16,7 +16,7 @@ class Equivalents(TorchFunctionMode):
             case _ if options:
                 return function(*arguments, **options)
             # TorchScript's exporter has no `mT`, and fixes the sizes in `unflatten`.
-            case Tensor.mT.__get__, [tensor]:
+            case Tensor.mT.__get__, [tensor]:  # type: ignore[attr-defined]
                 return tensor.transpose(-2, -1)
             case Tensor.unflatten, [tensor, axis, sizes]:
                 axis %= tensor.ndim
