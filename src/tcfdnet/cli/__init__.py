@@ -3,6 +3,7 @@
 import atexit
 import gc
 import logging
+import os
 import signal
 import sys
 from typing import Annotated
@@ -59,7 +60,9 @@ def _unwind_when_stopped() -> None:
 
 def main() -> None:
     _unwind_when_stopped()
-    # Importing PyTorch makes a great many objects that live to the end. Searching them for cycles is wasted time.
+    # NumPy, SciPy and OpenCV each start BLAS threads, which spin for 2**26 cycles or more before they sleep.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
+    # Importing PyTorch or Numba makes many objects that live to the end. Searching them for cycles is wasted time.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
     log, handler = logging.getLogger("tcfdnet"), logging.StreamHandler(sys.stderr)
