@@ -71,7 +71,7 @@ def add_graphs(model: StoredModel) -> None:
 
     if model.blueprint not in _traced:
         network = network_of(model)
-        _traced[model.blueprint] = {m: trace(Embedder(network, m)).SerializeToString() for m in Modality}
+        _traced[model.blueprint] = {m: trace(Embedder(network, m)).SerializeToString() for m in model.sensors}
     write_graphs(model, _traced[model.blueprint])
 
 

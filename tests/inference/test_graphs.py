@@ -12,7 +12,7 @@ import tcfdnet
 from tcfdnet import Modality, TcfdnetError, bundle
 from tcfdnet.bundle import Bundle, save_bundle
 from tcfdnet.config import ModelConfig
-from tcfdnet.inference import choice
+from tcfdnet.inference import choice, fingerprint
 from tcfdnet.inference.folder import read_model
 from tcfdnet.inference.graphs import write_graphs
 from tcfdnet.inference.runtime import OnnxEngine, open_session
@@ -87,6 +87,18 @@ def test_a_network_that_the_quick_exporter_gets_wrong_goes_to_the_other(monkeypa
         tracing._checked(tracing._export(embedder, dynamo=False), embedder)
     graph = tracing.trace(embedder).SerializeToString()
     assert b".py" not in graph
+
+
+def test_a_model_of_one_sensor_has_one_graph(walks, tmp_path, monkeypatch, untraced):
+    def lidar_alone(config, modality, both=fingerprint.rendition_for):
+        if modality is Modality.CAMERA:
+            raise TcfdnetError("It reads no camera walk.")
+        return both(config, modality)
+
+    monkeypatch.setattr(fingerprint, "rendition_for", lidar_alone)
+    save_bundle(Bundle(build_network(BARE)), tmp_path / "model", "")
+    assert [graph.name for graph in tmp_path.glob("model/*.onnx")] == ["lidar.onnx"]
+    assert_graphs_agree(tmp_path / "model", walks[1:])
 
 
 def test_a_failed_export_loses_no_model(tmp_path, monkeypatch, caplog, untraced):

@@ -36,7 +36,7 @@ def read_graphs(model: StoredModel) -> dict[Modality, bytes] | None:
         return None
     index = read_versioned_json(model.folder / INDEX, Index, FORMAT_VERSION)
     try:
-        graphs = {modality: (model.folder / f"{modality}.onnx").read_bytes() for modality in Modality}
+        graphs = {modality: (model.folder / f"{modality}.onnx").read_bytes() for modality in model.sensors}
     except OSError as error:
         raise TcfdnetError(f"Cannot read {error.filename}: {error.strerror}. {how_to_add_graphs(model)}") from error
     if index.checksums != _checksums(model, graphs):

@@ -13,7 +13,6 @@ from tcfdnet.files import atomic_folder
 from tcfdnet.inference.folder import read_model
 from tcfdnet.shipped import SHIPPED
 from tcfdnet.training.tracing import Embedder, Inputs, trace
-from tcfdnet.walk import Modality
 
 
 class WalkEmbedder(Embedder):
@@ -39,7 +38,7 @@ def export(out: Path, folder: Path | None = None) -> list[Path]:
     model = read_model(folder or SHIPPED)
     network = network_of(model)
     with atomic_folder(out) as draft:
-        for modality in Modality:
+        for modality in model.sensors:
             graph = trace(WalkEmbedder(network, modality))
             for tensor in graph.graph.initializer:
                 if tensor.external_data:
