@@ -17,7 +17,7 @@ Count = Annotated[int, Meta(ge=1, le=65_536)]
 Whole = Annotated[int, Meta(ge=0, le=10**9)]
 Weight = Annotated[float, Meta(ge=0, le=1e6)]
 Share = Annotated[float, Meta(ge=0, le=1)]
-Block = Literal["adapter", "stances", "resnet", "rhythm", "mf", "sw", "texts", "tfd", "fse", "fcs", "merge"]
+Block = Literal["adapter", "stances", "resnet", "rhythm", "measures", "mf", "sw", "texts", "tfd", "fse", "fcs", "merge"]
 
 
 class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -26,6 +26,8 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 class ModelConfig(Settings, frozen=True):
     # Input
+    sensors: Literal["both", "camera", "lidar"] = "both"  # training sets it when the data hold only one
+    portraits: bool = False  # a few seconds as one image, for both sensors, in place of frames
     lidar_input: Literal["depth", "relief"] = "depth"
     frames: Count = 10  # in a clip
     stance_window: Whole = 0  # consecutive frames to summarise as one image; 0 keeps a set of single frames
@@ -71,8 +73,13 @@ class ModelConfig(Settings, frozen=True):
             raise ValueError(f"parts must divide the feature map's height, {self.grid[0]}")
         if self.stance_window == 1 or (self.stance_window and self.frames % self.stance_window):
             raise ValueError("stance_window must be 0, or be at least 2 and divide frames")
+        if self.portraits and (self.frames, self.stance_window, self.shared_stem) != (1, 0, False):
+            raise ValueError("portraits needs frames=1, stance_window=0 and shared_stem=false")
         if self.rhythm and self.stance_window < 4:
             raise ValueError("rhythm needs a stance_window of at least 4")
+
+    def reads(self, sensor: str) -> bool:
+        return self.sensors in ("both", sensor)
 
     @property
     def dim(self) -> int:
@@ -90,7 +97,7 @@ class ModelConfig(Settings, frozen=True):
 
     @property
     def all_parts(self) -> int:
-        return self.parts + self.prototypes + self.rhythm
+        return self.parts + self.prototypes + self.rhythm + self.portraits
 
     @property
     def embedding_shape(self) -> tuple[int, int]:
@@ -106,6 +113,7 @@ class LossConfig(Settings, frozen=True):
     ortho: Weight = 0.1
     hsic: Weight = 0.1
     contrastive: Weight = 0.0
+    within: Weight = 0.0  # the contrastive term again, within each sensor
     traits: Weight = 0.0
     distillation: Weight = 0.0
     margin: Weight = 0.2
@@ -123,6 +131,8 @@ class TrainConfig(Settings, frozen=True):
     paired: bool = True  # whether both sensors show the same walks
     short_clips: Share = 0.0  # the share of clips that see only part of their length, as a short walk does
     shift: Annotated[int, Meta(ge=0, le=16)] = 0  # the most pixels that a clip is moved sideways; half that upward
+    stretch: Share = 0.0  # how far each person of a batch is reshaped into a new one, as a share of their size
+    known_stature: Share = 0.25  # the share of camera portraits that keep their stature, where it was measured
     patch_exchange: Share = 0.5
     optimizer: Literal["adam", "muon"] = "adam"
     muon_blocks: tuple[Block, ...] = ("resnet", "merge")  # Adam takes the rest
@@ -144,6 +154,8 @@ class Recipe(Settings, frozen=True):
     def __post_init__(self) -> None:
         if self.train.patch_exchange and not self.train.paired:
             raise ValueError("train.patch_exchange needs train.paired")
+        if self.model.portraits and (self.train.patch_exchange or self.train.short_clips):
+            raise ValueError("train.patch_exchange and train.short_clips work on frames, not on model.portraits")
         if self.loss.contrast_between == "walks" and not self.train.paired:
             raise ValueError("loss.contrast_between=walks needs train.paired")
         if not (self.loss.triplet or self.loss.cross_entropy or self.loss.contrastive):

@@ -10,9 +10,12 @@ from tcfdnet.data.simulate import simulate
 from tcfdnet.data.store import Store
 from tcfdnet.preprocess import Rendition, render
 from tcfdnet.simulate import CONDITIONS, VIEWS, Population, Site, simulate_walk
+from tcfdnet.simulate.ansur import draw_measures, measured_body
 from tcfdnet.simulate.body import lathe
+from tcfdnet.simulate.presets import PRESETS
 from tcfdnet.simulate.scene import stroll
 from tcfdnet.simulate.sensors import Camera, Lidar
+from tcfdnet.simulate.skeleton import PELVIS
 
 
 def outline(person, condition="00-nm", view="090", seed=0):
@@ -78,7 +81,9 @@ def test_any_walk_can_be_rendered(index, tag, view, beams):
 
 @given(st.integers(0, 10**6))
 def test_people_have_human_size_and_pace(index):
-    walk = stroll(Population(0).person(index), set(), np.arange(21) / 10, np.random.default_rng(index)).vertices
+    walk = stroll(Population(0).person(index), set(), np.arange(21) / 10, np.random.default_rng(index)).placed(
+        0, (0, 0)
+    )
     assert 1.35 < walk[..., 2].max() < 2.1
     assert 0.5 < (walk[-1, :, 0].mean() - walk[0, :, 0].mean()) / 2 < 2.3
 
@@ -128,3 +133,23 @@ def test_a_mesh_body_stands_and_walks():
     assert 1.4 < person.body.measurements()[0] < 2.05
     # Anny's rest pose holds the arms out, over a metre across.
     assert np.ptp(walk[..., 1], axis=1).max() < 0.85
+
+
+@given(st.integers(0, 10**6), st.sampled_from(CONDITIONS), st.sampled_from(VIEWS))
+def test_any_field_walk_has_portraits(index, tag, view):
+    preset = PRESETS["varied"]
+    person = preset.population(3).person(index)
+    camera, lidar = preset.walk(person, f"01-{tag}", view, np.random.default_rng(index), preset.site)
+    assert np.isfinite(person.traits()).all()
+    assert render(camera, Rendition.OUTLINES)[:, 0].any()
+    assert render(lidar, Rendition.GATHERED)[:, 0].any()
+
+
+def test_measured_bodies_have_the_measures_that_were_drawn():
+    people = [draw_measures(np.random.default_rng(seed)) for seed in range(400)]
+    statures = np.array([person.stature for person in people])
+    assert (statures.mean(), statures.std()) == pytest.approx((1.692, 0.092), abs=0.012)
+    for person in people[:5]:
+        body = measured_body(person)
+        assert np.ptp(body.surface.vertices[:, 2]) == pytest.approx(person.stature)
+        assert np.ptp(body.surface.of(PELVIS)[:, 1]) == pytest.approx(person.hip_breadth * person.stature, rel=0.06)

@@ -49,6 +49,6 @@ def test_a_run_resumes_under_a_changed_recipe_with_the_settings_that_the_refusal
 
 @pytest.mark.parametrize("file", ["packed/store.json", "plus/run.json"])
 def test_a_newer_version_is_refused(old, file):
-    (old / file).write_text(json.dumps({"version": 2}))
+    (old / file).write_text(json.dumps({"version": 99}))
     with pytest.raises(tcfdnet.TcfdnetError, match="Upgrade tcfdnet"):
         tcfdnet.train(old / "plus.toml", old / "packed", old / "plus", resume=True)

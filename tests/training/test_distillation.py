@@ -32,12 +32,13 @@ def test_each_row_is_held_to_the_teachers_view_of_its_own_walk(simulated, tiny_s
     sampler, network = Sampler(store, store.entries, recipe), build_network(recipe.model)
     batch, taught = sampler[0], teacher_embeddings(tiny_model, sampler)
     objective = Objective(network, recipe.loss, torch.zeros(len(sampler.subjects), 0), taught)
-    terms = objective(batch.clips, batch.people, batch.walks)
+    clips = dict(zip(Modality, batch.clips, strict=True))
+    terms = objective(clips, batch.people, batch.walks)
     theirs = [
         torch.from_numpy(tiny_model.embed_packed(store, [store.entries[row] for row in rows], modality))
         for rows, modality in zip(batch.walks, Modality, strict=True)
     ]
-    expected = distillation_loss(*network(batch.clips).embeddings.chunk(2), *theirs)
+    expected = distillation_loss(*network(clips).embeddings.chunk(2), *theirs)
     torch.testing.assert_close(terms["distillation"], expected, rtol=0.02, atol=0)
     assert terms["distillation"].requires_grad
 

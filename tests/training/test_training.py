@@ -143,7 +143,7 @@ def test_identical_inputs_count_as_collapse(train, monkeypatch):
     step = Learner.step
 
     def on_blank_frames(learner, batch):
-        for clips in batch.clips.values():
+        for clips in batch.clips:
             clips.zero_()
         return step(learner, batch)
 

@@ -26,12 +26,15 @@ def simulate(
     motion: Annotated[Path | None, typer.Option(metavar="BVH_DIR", help="Drive the bodies with these clips.")] = None,
     leave_out: Annotated[str, typer.Option(help="Performers in BVH_DIR to leave out, as in 02,08.")] = "",
     mesh_share: Annotated[float, typer.Option(help="The share of mesh bodies, from 0 to 1.")] = 0,
-    beams: Annotated[list[int] | None, typer.Option(help="16, 32, 64 or 128. May be repeated.")] = None,
+    beams: Annotated[
+        list[int] | None,
+        typer.Option(help="16, 32, 64, 128 or, in varied, 0 for a non-repeating scanner. May be repeated."),
+    ] = None,
     range_m: Annotated[float | None, typer.Option("--range", min=3, max=30, help="Metres to the walker.")] = None,
     seconds: Annotated[float | None, typer.Option(min=0.2, max=10, help="The length of a walk.")] = None,
     camera_fps: Annotated[float | None, typer.Option(min=5, max=120, help="Default: 10, like the LiDAR.")] = None,
     form: Annotated[
-        str, typer.Option(help="packed, lean (packed without clouds or depth images) or walks (raw files).")
+        str, typer.Option(help="packed, lean (without clouds or depth images), portraits (those alone) or walks (raw).")
     ] = "packed",
     jobs: Annotated[int | None, typer.Option(min=1, help="Processes. Default: one for each core.")] = None,
     as_json: JsonOption = False,
@@ -127,7 +130,7 @@ def ablate(
     as_json: JsonOption = False,
 ) -> None:
     """Train with one thing changed at a time. Run it again to continue after an interruption."""
-    from tcfdnet.reports.terminal import to_text
+    from tcfdnet.reports.tables import to_text
     from tcfdnet.training.ablate import ablate, tables
 
     results = ablate(recipe, data, out, study or ("table4", "controls"), seeds, settings or (), device)

@@ -2,11 +2,15 @@
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from tcfdnet.model.mirror import mirror
+from tcfdnet.preprocess.portrait import HIGHEST, LOWEST, Measures
 from tcfdnet.preprocess.rendition import SIZE
 
+KNOTS = 7
+STRIDE, STATURE, SPEED = map(Measures._fields.index, ("stride_s", "stature_m", "speed_m_s"))
 PATCH_SIDE = (SIZE // 8, SIZE // 2)
 
 
@@ -20,9 +24,43 @@ def random_shifts(rng: np.random.Generator, count: int, most: int) -> np.ndarray
     return rng.integers(-reach, reach, size=(count, 2), endpoint=True)
 
 
-def shift_rows(clips: Tensor, shifts: np.ndarray) -> Tensor:
+def shift_rows(clips: Tensor, shifts: np.ndarray, portraits: bool = False) -> Tensor:
     """Roll each clip by its own pixels, so that the network cannot learn a training walk's outline by heart."""
-    return torch.stack([clip.roll(shift, dims=(-2, -1)) for clip, shift in zip(clips, shifts.tolist(), strict=True)])
+    moved = torch.stack([clip.roll(shift, dims=(-2, -1)) for clip, shift in zip(clips, shifts.tolist(), strict=True)])
+    if portraits:
+        moved[:, :, -1] = clips[:, :, -1]
+    return moved
+
+
+def random_stretches(rng: np.random.Generator, count: int, amount: float) -> np.ndarray:
+    """Changes of build (count, 2, KNOTS): the height's and the width's logarithm, from the crown to the sole."""
+    return amount * (
+        rng.standard_normal((count, 2, KNOTS)) * [[0.8], [0.7]] + rng.standard_normal((count, 2, 1)) * [[0.4], [0.7]]
+    )
+
+
+def stretch_rows(clips: Tensor, stretches: Tensor, portraits: bool) -> Tensor:
+    """Reshape each clip's walker into a new one. A change of width at one height looks the same from every side."""
+    tallness, width = F.interpolate(stretches.float(), SIZE, mode="linear", align_corners=True).exp().unbind(1)
+    steps = 1 / tallness
+    rows = 2 * (steps.cumsum(dim=1) - steps / 2) / steps.sum(dim=1, keepdim=True) - 1
+    middle, growth = 1 / SIZE, SIZE / steps.sum(dim=1)
+    columns = (torch.linspace(middle - 1, 1 - middle, SIZE, device=clips.device) - middle) / width[..., None] + middle
+    grid = torch.stack([columns, rows[..., None].expand_as(columns)], dim=3)
+    stretched = F.grid_sample(clips.flatten(1, 2).float(), grid, align_corners=False).view(clips.shape)
+    if portraits:
+        stretched[:, :, -1] = clips[:, :, -1]
+        # A taller walker of the same gait takes longer over a stride, and goes faster.
+        for measure, power in (STRIDE, 0.5), (STATURE, 1), (SPEED, 0.5):
+            shares, offset = stretched[:, 0, -1, measure], 255 * LOWEST[measure] / (HIGHEST[measure] - LOWEST[measure])
+            shares += (shares > 0) * (shares + offset) * (growth[:, None] ** power - 1)
+    return stretched
+
+
+def forget_stature(portraits: Tensor, rows: Tensor) -> Tensor:
+    kept = portraits.clone()
+    kept[rows, :, -1, STATURE] = 0
+    return kept
 
 
 def random_patches(rng: np.random.Generator, count: int) -> np.ndarray:

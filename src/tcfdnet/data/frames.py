@@ -1,7 +1,5 @@
 """Where training takes its frames from: the disk, or a copy in a GPU's memory."""
 
-from typing import Protocol
-
 import numpy as np
 import torch
 from torch import Tensor
@@ -12,27 +10,36 @@ from tcfdnet.preprocess.rendition import SIZE, Rendition
 GPU_SHARE = 0.25  # of its free memory, for each sensor; the rest is the network's
 
 
-class Frames(Protocol):
-    def take(self, walks: np.ndarray, numbers: np.ndarray) -> Tensor:
-        """The frames `numbers` (rows, length) of `walks` (rows,), as uint8 (rows, length, channels, 64, 64)."""
+class Frames:
+    """One rendition of some walks, read from the disk as it is needed."""
 
-
-class FramesOnDisk:
     def __init__(self, store: Store, entries: list[Entry], kind: Rendition, pinned: bool = False) -> None:
         self.store, self.entries, self.kind, self.pinned = store, entries, kind, pinned
 
+    def length(self, walk: int) -> tuple[int, float]:
+        """A walk's number of frames, and their rate."""
+        if span := self.entries[walk].spans.get(self.kind):
+            return span.frames, span.fps
+        frames, fps = self.store.rendered(self.entries[walk], self.kind)
+        return len(frames), fps
+
     def take(self, walks: np.ndarray, numbers: np.ndarray) -> Tensor:
+        """The frames `numbers` (rows, length) of `walks` (rows,), as uint8 (rows, length, channels, 64, 64)."""
         clips = torch.empty(*numbers.shape, self.kind.channels, SIZE, SIZE, dtype=torch.uint8, pin_memory=self.pinned)
         for clip, walk, own in zip(clips.numpy(), walks, numbers, strict=True):
-            first = int(own.min())
-            clip[:] = self.store.frames(self.entries[walk], self.kind, first, int(own.max()) + 1)[own - first]
+            entry, first = self.entries[walk], int(own.min())
+            if self.kind in entry.spans:
+                clip[:] = self.store.frames(entry, self.kind, first, int(own.max()) + 1)[own - first]
+            else:
+                clip[:] = self.store.rendered(entry, self.kind)[0][own]
         return clips
 
 
-class FramesOnDevice:
+class FramesOnDevice(Frames):
     """Every walk end to end in one tensor, so that a step sends the device only frame numbers."""
 
     def __init__(self, store: Store, entries: list[Entry], kind: Rendition, device: torch.device) -> None:
+        super().__init__(store, entries, kind)
         self.starts = np.cumsum([0, *_lengths(entries, kind)])
         self.frames = torch.empty(self.starts[-1], kind.channels, SIZE, SIZE, dtype=torch.uint8, device=device)
         for entry, start, stop in zip(entries, self.starts, self.starts[1:], strict=False):
@@ -47,10 +54,11 @@ class FramesOnDevice:
 def frames_for(store: Store, entries: list[Entry], kind: Rendition, device: torch.device) -> Frames:
     """A GPU holds the frames if they fit. A CPU gains nothing by it, as the system caches the files."""
     if device.type != "cuda":
-        return FramesOnDisk(store, entries, kind)
+        return Frames(store, entries, kind)
     free, _ = torch.cuda.mem_get_info(device)
-    if sum(_lengths(entries, kind)) * kind.channels * SIZE * SIZE > GPU_SHARE * free:
-        return FramesOnDisk(store, entries, kind, pinned=True)
+    unpacked = any(entry.offers(kind) and kind not in entry.spans for entry in entries)
+    if unpacked or sum(_lengths(entries, kind)) * kind.channels * SIZE * SIZE > GPU_SHARE * free:
+        return Frames(store, entries, kind, pinned=True)
     return FramesOnDevice(store, entries, kind, device)
 
 

@@ -8,8 +8,17 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from tcfdnet.config import Recipe
-from tcfdnet.data.augment import mirror_rows, patch_exchange, random_patches, random_shifts, shift_rows
+from tcfdnet.config import ModelConfig, Recipe
+from tcfdnet.data.augment import (
+    forget_stature,
+    mirror_rows,
+    patch_exchange,
+    random_patches,
+    random_shifts,
+    random_stretches,
+    shift_rows,
+    stretch_rows,
+)
 from tcfdnet.data.clips import cut_short, random_clip, rendition_for
 from tcfdnet.data.frames import frames_for
 from tcfdnet.data.store import Entry, Store
@@ -23,27 +32,41 @@ CPU = torch.device("cpu")
 
 @dataclass
 class Batch:
-    """The labels hold every process's rows, and the rest only this one's."""
+    """Two sides that are matched with each other: the camera and the LiDAR, or one sensor twice.
 
-    clips: dict[Modality, Tensor]  # uint8 (rows, frames, channels, 64, 64)
-    people: Tensor  # (2, all rows): class numbers, camera then LiDAR
+    The labels hold every process's rows, and the rest only this one's.
+    """
+
+    clips: list[Tensor]  # for each side, uint8 (rows, frames, channels, 64, 64)
+    people: Tensor  # (2, all rows): class numbers
     walks: Tensor  # likewise, numbers of the walks
-    flips: dict[Modality, Tensor]  # the rows to mirror
+    flips: list[Tensor]  # for each side, the rows to mirror
     patches: Tensor  # (rows, 4): top, bottom, left, right; empty where nothing is exchanged
     shifts: np.ndarray  # (2, rows, 2); not a tensor, so that it stays on the host
+    stretches: Tensor  # (rows, 2, knots), the same for all of one person's rows
+    unmeasured: Tensor  # the rows of a camera that lose their stature
 
     def augmented(self, recipe: Recipe) -> dict[Modality, Tensor]:
-        camera, lidar = self.clips.values()
-        if recipe.model.mirror:
-            camera, lidar = (
-                mirror_rows(camera, self.flips[Modality.CAMERA]),
-                mirror_rows(lidar, self.flips[Modality.LIDAR]),
-            )
-        if recipe.train.patch_exchange:
-            camera, lidar = patch_exchange(camera, lidar, self.patches)
-        if recipe.train.shift:
-            camera, lidar = shift_rows(camera, self.shifts[0]), shift_rows(lidar, self.shifts[1])
-        return {Modality.CAMERA: camera, Modality.LIDAR: lidar}
+        """Each sensor's clips. Read in order, they are the first side and then the second."""
+        model, train, sides, sensors = recipe.model, recipe.train, self.clips, sides_of(recipe.model)
+        if model.mirror:
+            sides = [mirror_rows(clips, rows) for clips, rows in zip(sides, self.flips, strict=True)]
+        if train.patch_exchange and model.sensors == "both":
+            sides = list(patch_exchange(sides[0], sides[1], self.patches))
+        if train.stretch:
+            sides = [stretch_rows(clips, self.stretches, model.portraits) for clips in sides]
+        if train.shift:
+            sides = [shift_rows(clips, own, model.portraits) for clips, own in zip(sides, self.shifts, strict=True)]
+        if model.portraits:
+            sides = [
+                forget_stature(clips, self.unmeasured) if sensor is Modality.CAMERA else clips
+                for clips, sensor in zip(sides, sensors, strict=True)
+            ]
+        return dict(zip(sensors, sides, strict=True)) if model.sensors == "both" else {sensors[0]: torch.cat(sides)}
+
+
+def sides_of(config: ModelConfig) -> list[Modality]:
+    return list(Modality) if config.sensors == "both" else [Modality(config.sensors)] * 2
 
 
 class Sampler:
@@ -62,8 +85,8 @@ class Sampler:
         self.subjects = sorted({entry.subject for entry in entries})
         classes = {subject: number for number, subject in enumerate(self.subjects)}
         self.labels = np.array([classes[entry.subject] for entry in entries], int)
-        self.renditions = [rendition_for(recipe.model, modality) for modality in Modality]
-        self.has = np.array([[kind in entry.spans for entry in entries] for kind in self.renditions])
+        self.renditions = [rendition_for(recipe.model, modality) for modality in sides_of(recipe.model)]
+        self.has = np.array([[entry.offers(kind) for entry in entries] for kind in self.renditions])
         self.walks_of = defaultdict(list)
         for walk, label in enumerate(self.labels.tolist()):
             self.walks_of[label].append(walk)
@@ -80,7 +103,8 @@ class Sampler:
                 "processes. Change train.people or train.walks."
             )
         self.own_rows = slice(rank * rows // processes, (rank + 1) * rows // processes)
-        self.frames = [frames_for(store, entries, kind, device) for kind in self.renditions]
+        held = {kind: frames_for(store, entries, kind, device) for kind in self.renditions}
+        self.frames = [held[kind] for kind in self.renditions]
 
     def __getitem__(self, step: int) -> Batch:
         train = self.recipe.train
@@ -98,14 +122,16 @@ class Sampler:
         seeds[1, paired] = seeds[0, paired]
         exchanged = paired & (rng.random(len(paired)) < train.patch_exchange)
         patches = random_patches(rng, len(paired)) * exchanged[:, None]
-        own = self.own_rows
+        own, alike = self.own_rows, np.unique(people, return_inverse=True)[1]
         return Batch(
-            {modality: self._read(side, walks[side, own], seeds[side, own]) for side, modality in enumerate(Modality)},
+            [self._read(side, walks[side, own], seeds[side, own]) for side in (0, 1)],
             torch.from_numpy(self.labels[walks]),
             torch.from_numpy(walks),
-            {m: torch.from_numpy(np.flatnonzero(seeds[side, own] % 2)) for side, m in enumerate(Modality)},
+            [torch.from_numpy(np.flatnonzero(seeds[side, own] % 2)) for side in (0, 1)],
             torch.from_numpy(patches[own]),
-            np.stack([random_shifts(rng, len(paired), train.shift)[own] for _ in Modality]),
+            np.stack([random_shifts(rng, len(paired), train.shift)[own] for _ in (0, 1)]),
+            torch.from_numpy(random_stretches(rng, len(people), train.stretch)[np.repeat(alike, train.walks)[own]]),
+            torch.from_numpy(np.flatnonzero(rng.random(len(paired))[own] >= train.known_stature)),
         )
 
     def read_ahead(self, steps: range) -> Iterator[Batch]:
@@ -115,6 +141,11 @@ class Sampler:
     def _walks(self, person: int, rng: np.random.Generator) -> np.ndarray:
         """Walk numbers (2, walks) for the camera and the LiDAR."""
         count, own = self.recipe.train.walks, rng.permutation(self.walks_of[person])
+        if self.recipe.model.sensors != "both":
+            # One view after another, since walks that one view saw may be the same seconds.
+            views = [self.entries[walk].view for walk in own]
+            turns = [views[:place].count(view) for place, view in enumerate(views)]
+            return np.resize(own[np.argsort(turns, kind="stable")], (count, 2)).T
         chosen = np.resize(own, count)
         sides = np.stack([chosen, chosen if self.recipe.train.paired else np.resize(own[::-1], count)])
         for side, present in zip(sides, self.has, strict=True):
@@ -127,7 +158,6 @@ class Sampler:
     def _read(self, side: int, walks: np.ndarray, seeds: np.ndarray) -> Tensor:
         numbers = []
         for walk, rng in zip(walks, map(np.random.default_rng, seeds), strict=True):
-            span = self.entries[walk].spans[self.renditions[side]]
-            clip = random_clip(self.recipe.model, span.frames, span.fps, rng)
+            clip = random_clip(self.recipe.model, *self.frames[side].length(walk), rng)
             numbers.append(cut_short(clip, rng) if rng.random() < self.recipe.train.short_clips else clip)
         return self.frames[side].take(walks, np.array(numbers))

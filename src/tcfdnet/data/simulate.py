@@ -3,17 +3,26 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, cast, get_args
 
 import numpy as np
 from joblib import Parallel, delayed
 
-from tcfdnet.data.store import Manifest, Protocol, Recorded, Split, preprocess_recorded, write_manifest, write_shard
+from tcfdnet.data.store import (
+    Manifest,
+    Packing,
+    Protocol,
+    Recorded,
+    Split,
+    preprocess_recorded,
+    write_manifest,
+    write_shard,
+)
 from tcfdnet.errors import TcfdnetError
 from tcfdnet.files import atomic_folder
 from tcfdnet.io import write_walk
 from tcfdnet.progress import with_progress
-from tcfdnet.simulate import Population, simulate_walk
+from tcfdnet.simulate import Population
 from tcfdnet.simulate.mocap import read_performers
 from tcfdnet.simulate.presets import PRESETS, Preset
 from tcfdnet.simulate.sensors import BEAM_SPACING
@@ -34,11 +43,11 @@ class Cast:
     def walks(self, people: range) -> Iterator[Recorded]:
         for index in people:
             person = self.population.person(index)
-            traits = person.body.measurements().round(5).tolist()
+            traits = person.traits().round(4).tolist()
             rng = np.random.default_rng([self.population.seed, index, 1])
             takes = self.preset.test_takes if index >= self.first_test else self.preset.training_takes
             for condition, view in takes(rng):
-                camera, lidar = simulate_walk(person, condition, view, rng, self.preset.site)
+                camera, lidar = self.preset.walk(person, condition, view, rng, self.preset.site)
                 yield Recorded(self.ids[index], condition, view, camera, lidar, traits=traits)
 
 
@@ -59,12 +68,12 @@ def simulate(
     """Simulate `subjects` people into `out`. Further keywords replace fields of the preset's `Site`."""
     _check(subjects, test_subjects, seed, preset, mesh_share, form)
     chosen = replace(PRESETS[preset], site=replace(PRESETS[preset].site, **site))
-    if unknown := set(chosen.site.beams) - set(BEAM_SPACING):
+    if unknown := set(chosen.site.beams) - {*BEAM_SPACING, *PRESETS[preset].site.beams}:
         raise TcfdnetError(f"A simulated LiDAR has 16, 32, 64 or 128 beams, not {unknown.pop()}.")
     performers = read_performers(motion, tuple(leave_out)) if motion else []
     ids = [str(index).zfill(max(4, len(str(subjects - 1)))) for index in range(subjects)]
     first_test = subjects - test_subjects if test_subjects else 0 if test_subjects is None else subjects
-    people = Cast(Population(seed, performers, mesh_share, chosen.variety, chosen.family), chosen, ids, first_test)
+    people = Cast(chosen.population(seed, performers, mesh_share, chosen.variety), chosen, ids, first_test)
     shards = [range(subjects)[start : start + PEOPLE_PER_SHARD] for start in range(0, subjects, PEOPLE_PER_SHARD)]
     with atomic_folder(out) as folder:
         # Starting workers costs more than a few shards do.
@@ -83,7 +92,7 @@ def _check(subjects: int, test_subjects: int | None, seed: int, preset: str, mes
         (seed >= 0, "the seed must not be negative"),
         (preset in PRESETS, f"the preset must be one of {', '.join(PRESETS)}"),
         (0 <= mesh_share <= 1, "the share of mesh bodies must be from 0 to 1"),
-        (form in ("packed", "lean", "walks"), "the form must be packed, lean or walks"),
+        (form in (*get_args(Packing), "walks"), "the form must be packed, lean, portraits or walks"),
     ):
         if not holds:
             raise TcfdnetError(f"Cannot simulate: {rule}.")
@@ -92,7 +101,7 @@ def _check(subjects: int, test_subjects: int | None, seed: int, preset: str, mes
 def _write(folder: Path, people: Cast, shard: range, form: str) -> str:
     name = people.ids[shard[0]]
     if form != "walks":
-        write_shard(folder, name, (preprocess_recorded(walk, lean=form == "lean") for walk in people.walks(shard)))
+        write_shard(folder, name, (preprocess_recorded(walk, cast(Packing, form)) for walk in people.walks(shard)))
         return name
     for recorded in people.walks(shard):
         for walk in filter(None, (recorded.camera, recorded.lidar)):

@@ -20,9 +20,10 @@ from tcfdnet.files import atomic_file, read_json, read_versioned_json
 from tcfdnet.preprocess import SIZE, Rendition, render
 from tcfdnet.walk import Form, Modality, Walk
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # version 1 lacks portraits, which `Store.rendered` makes as they are needed
 MANIFEST = "store.json"
-Protocol = Literal["sustech1k", "freegait", "walks"]
+Protocol = Literal["sustech1k", "freegait", "lreid", "casia-a", "casia-b", "walks"]
+Packing = Literal["packed", "lean", "portraits"]
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,11 @@ class Entry(msgspec.Struct, frozen=True, omit_defaults=True):
     clouds: Span | None = None  # int32 counts, then float32 points
     traits: tuple[float, ...] = ()
 
+    def offers(self, kind: Rendition) -> bool:
+        """Whether it holds `kind`, or what a portrait of that kind is made from."""
+        sources = {Rendition.OUTLINES: self.spans.get(Rendition.SILHOUETTE), Rendition.GATHERED: self.clouds}
+        return kind in self.spans or sources.get(kind) is not None
+
 
 class Split(msgspec.Struct, frozen=True):
     train: list[str]
@@ -79,19 +85,21 @@ class Packable:
     frames: dict[Rendition, tuple[np.ndarray, float]]  # uint8 (T, C, 64, 64), and the frame rate
 
 
-def preprocess_recorded(recorded: Recorded, lean: bool = False) -> Packable:
-    """Render every input that the walk allows, or with `lean` leave out depth images and raw clouds.
+def preprocess_recorded(recorded: Recorded, form: Packing = "packed") -> Packable:
+    """Render every input that the walk allows. `lean` leaves out depth images and clouds, and `portraits` all else.
 
     Raises `TcfdnetError` if a sensor's frames are all blank.
     """
     clouds = recorded.lidar if recorded.lidar and recorded.lidar.form is Form.CLOUDS else None
     sources = {
-        Rendition.SILHOUETTE: recorded.camera,
-        Rendition.DEPTH: None if lean else recorded.depth_images or recorded.lidar,
-        Rendition.RELIEF: clouds,
+        Rendition.SILHOUETTE: recorded.camera if form != "portraits" else None,
+        Rendition.DEPTH: recorded.depth_images or recorded.lidar if form == "packed" else None,
+        Rendition.RELIEF: clouds if form != "portraits" else None,
+        Rendition.OUTLINES: recorded.camera,
+        Rendition.GATHERED: clouds,
     }
     frames = {kind: (render(walk, kind), walk.fps) for kind, walk in sources.items() if walk}
-    return Packable(replace(recorded, lidar=None) if lean else recorded, frames)
+    return Packable(recorded if form == "packed" else replace(recorded, lidar=None), frames)
 
 
 def write_shard(folder: Path, name: str, walks: Iterable[Packable]) -> list[Entry]:
@@ -162,12 +170,19 @@ class Store:
 
     def rendered(self, entry: Entry, kind: Rendition) -> tuple[np.ndarray, float]:
         """A whole walk's frames, and their rate."""
-        if kind not in entry.spans:
+        if not entry.offers(kind):
             raise TcfdnetError(
                 f"This model needs {kind} frames, but {entry.subject}/{entry.condition}/{entry.view} in "
                 f"{self.folder} was packed without them or the point clouds that they are made from."
             )
-        return self.frames(entry, kind), entry.spans[kind].fps
+        if kind in entry.spans:
+            return self.frames(entry, kind), entry.spans[kind].fps
+        if kind is Rendition.GATHERED:
+            walk = self.clouds(entry)
+        else:
+            silhouettes, fps = self.rendered(entry, Rendition.SILHOUETTE)
+            walk = Walk(Form.SILHOUETTES, list(silhouettes[:, 0]), fps)
+        return render(walk, kind), walk.fps
 
     def clouds(self, entry: Entry) -> Walk:
         if entry.clouds is None:
@@ -188,4 +203,4 @@ class Store:
 
 
 def has_modality(entry: Entry, modality: Modality) -> bool:
-    return any((kind is Rendition.SILHOUETTE) == (modality is Modality.CAMERA) for kind in entry.spans)
+    return any(kind.is_camera == (modality is Modality.CAMERA) for kind in entry.spans)

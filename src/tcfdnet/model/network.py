@@ -11,15 +11,17 @@ from tcfdnet.config import ModelConfig
 from tcfdnet.model.adapter import Adapter
 from tcfdnet.model.disentanglement import Disentanglement, TextFeatures
 from tcfdnet.model.fusion import MultiGrainedFusion
+from tcfdnet.model.inputs import encode_inputs
+from tcfdnet.model.measures import MeasureEncoder
 from tcfdnet.model.mirror import mirror
 from tcfdnet.model.parts import MergedParts, SeparateFCs, SharedPrototypes, horizontal_pyramid_pooling
 from tcfdnet.model.resnet import ResNet9
 from tcfdnet.model.rhythm import Rhythm
 from tcfdnet.model.stability import StabilityEnhancement
-from tcfdnet.model.stances import FixedStances, LearnedStances, mean_frames, outlines_of
+from tcfdnet.model.stances import FixedStances, LearnedStances
 from tcfdnet.model.tower import TowerShape, VisionTower
 from tcfdnet.model.weighting import SpatialWeighting
-from tcfdnet.preprocess.rendition import SIZE
+from tcfdnet.preprocess.rendition import SIZE, Rendition
 from tcfdnet.walk import Modality
 
 
@@ -52,15 +54,26 @@ class TCFDNet(nn.Module):
         if blueprint.tower:
             self.tower = VisionTower(blueprint.tower).requires_grad_(False)
             self.adapter = Adapter(blueprint.tower.out, dim)
-        self.columns = slice(config.side_crop, SIZE - config.side_crop)
         if config.resnet:
-            channels, learned, width = 3, config.learned_stances, SIZE - 2 * config.side_crop
-            if config.stance_window:
-                self.stances = LearnedStances(learned, SIZE, width) if learned else FixedStances(self.columns)
-                channels += self.stances.count
+            channels = dict.fromkeys(Modality, 3)
+            if config.portraits:
+                channels = {
+                    Modality.CAMERA: Rendition.OUTLINES.channels - 1,
+                    Modality.LIDAR: Rendition.GATHERED.channels - 1,
+                }
+            elif config.stance_window:
+                learned, crop = config.learned_stances, config.side_crop
+                self.stances = (
+                    LearnedStances(learned, SIZE, SIZE - 2 * crop)
+                    if learned
+                    else FixedStances(slice(crop, SIZE - crop))
+                )
+                channels = dict.fromkeys(Modality, 3 + self.stances.count)
             self.resnet = ResNet9(channels, config.widths, config.stem_stride, config.shared_stem)
         if config.rhythm:
             self.rhythm = Rhythm(config.stance_window, dim)
+        if config.portraits:
+            self.measures = MeasureEncoder(dim)
         if config.mf:
             self.mf = MultiGrainedFusion(dim, config.mf_heads, config.mf_layers, config.mf_residual)
         if config.sw:
@@ -81,26 +94,20 @@ class TCFDNet(nn.Module):
                 block.start_neutral()
 
     def forward(self, clips: dict[Modality, Tensor]) -> Features:
-        """`clips` holds (batch, frames, 1 or 3, 64, 64) with values 0-255, for one sensor or both."""
-        config = self.config
-        images = {modality: self._images(batch) for modality, batch in clips.items()}
-        outlines = self._outlines(clips) if config.stance_window else None
-        first, *second = clips
-        split = clips[first].shape[0]
-        rows = {first: slice(split), second[0]: slice(split, None)} if second else {first: slice(None)}
-        tokens = self._global_tokens(images) if config.vit else None
-        maps = self._fuse(tokens, self._local_maps(images, outlines) if config.resnet else None)
-        weights = self.sw(maps) if config.sw else None
-        shared = maps if weights is None else weights * maps  # Eq. 11
-        specific = prototypes = chosen = None
-        if config.tfd:
-            # Without the ViT there is no [CLS] token, so the pooled map asks in its place.
-            texts, chosen = self._choose_texts(maps.mean(dim=(2, 3)) if tokens is None else tokens[:, 0], rows)
-            specific, prototypes = self.tfd(shared, texts)
-            shared = shared - specific  # Eq. 19
-        if config.fse:
-            shared = self.fse(shared)
-        return Features(self._embed(shared, outlines, rows), shared, specific, prototypes, chosen, weights)
+        """`clips` holds (batch, frames, channels, 64, 64) with values 0-255, for one sensor or both."""
+        config, rows = self.config, _rows_of(clips)
+        inputs = encode_inputs(clips, config, getattr(self, "stances", None))
+        tokens = self._global_tokens(inputs.whole) if config.vit else None  # Eqs. 2-4
+        maps = self._local_maps(inputs.cropped) if config.resnet else None
+        fused = self._fuse(tokens, maps)  # Eqs. 5-9
+        weights = self.sw(fused) if config.sw else None  # Eq. 10
+        weighted = fused if weights is None else weights * fused  # Eq. 11
+        specific, prototypes, chosen = self._sensor_specific(weighted, fused, tokens, rows)  # Eqs. 13-18
+        shared = weighted if specific is None else weighted - specific  # Eq. 19
+        stable = self.fse(shared) if config.fse else shared  # Eqs. 20-23
+        parts = self.fcs(self._pool(stable, inputs.motion))
+        embeddings = self.merge(parts, rows) if config.merged_dim else parts.float()
+        return Features(embeddings, stable, specific, prototypes, chosen, weights)
 
     def embed(self, clips: Tensor, modality: Modality) -> Tensor:
         """One sensor's clips to (batch, parts, dim), each averaged with its mirror image if the model learned so."""
@@ -108,32 +115,23 @@ class TCFDNet(nn.Module):
             return self({modality: clips}).embeddings
         return self({modality: torch.cat([clips, mirror(clips)])}).embeddings.unflatten(0, (2, -1)).mean(dim=0)
 
-    def _images(self, clips: Tensor) -> Tensor:
-        """Every clip's images in one batch, scaled to [0, 1]."""
-        if window := self.config.stance_window:
-            return mean_frames(clips.reshape(-1, window, *clips.shape[2:]))
-        return (clips.flatten(0, 1) / 255).expand(-1, 3, -1, -1)
-
-    def _outlines(self, clips: dict[Modality, Tensor]) -> Tensor:
-        """Both sensors' stance windows in one batch. Fixed stances measure the legs' spread before the crop."""
-        columns = self.columns if self.config.learned_stances else slice(None)
-        outlines = torch.cat([outlines_of(batch)[..., columns] for batch in clips.values()])
-        return outlines.reshape(-1, self.config.stance_window, *outlines.shape[2:]) / 255
+    def limit_to(self, sensors: str) -> None:
+        """Record which sensors it is to learn from, and freeze what only another one would reach."""
+        self.config = msgspec.structs.replace(self.config, sensors=sensors)
+        self.blueprint = msgspec.structs.replace(self.blueprint, config=self.config)
+        for name, weight in self.named_parameters():
+            if any(f".{sensor}." in name for sensor in Modality if not self.config.reads(sensor)):
+                weight.requires_grad_(False)
 
     def _maximum_over_time(self, features: Tensor) -> Tensor:
         length = self.config.images_per_clip
         return features.unflatten(0, (-1, length)).amax(dim=1) if length > 1 else features
 
-    def _global_tokens(self, images: dict[Modality, Tensor]) -> Tensor:
-        tokens = self.tower(torch.cat(list(images.values())))  # Eq. 2
-        return self._maximum_over_time(self.adapter(tokens))  # Eqs. 3-4
+    def _global_tokens(self, images: Tensor) -> Tensor:
+        return self._maximum_over_time(self.adapter(self.tower(images)))
 
-    def _local_maps(self, images: dict[Modality, Tensor], outlines: Tensor | None) -> Tensor:
-        inputs = {modality: batch[..., self.columns] for modality, batch in images.items()}
-        if outlines is not None:
-            stances = self.stances(outlines).split([batch.shape[0] for batch in inputs.values()])
-            inputs = {m: torch.cat([inputs[m], own], dim=1) for m, own in zip(inputs, stances, strict=True)}
-        maps = self.resnet({m: batch.contiguous(memory_format=torch.channels_last) for m, batch in inputs.items()})
+    def _local_maps(self, images: dict[Modality, Tensor]) -> Tensor:
+        maps = self.resnet({m: batch.contiguous(memory_format=torch.channels_last) for m, batch in images.items()})
         return self._maximum_over_time(maps.permute(0, 2, 3, 1)).permute(0, 3, 1, 2)
 
     def _fuse(self, tokens: Tensor | None, maps: Tensor | None) -> Tensor:
@@ -147,15 +145,29 @@ class TCFDNet(nn.Module):
         patches = F.interpolate(tokens[:, 1:].mT.unflatten(2, (side, side)), size=self.config.grid)
         return patches if maps is None else maps + patches
 
-    def _choose_texts(self, queries: Tensor, rows: dict[Modality, slice]) -> tuple[Tensor, Tensor]:
+    def _sensor_specific(
+        self, weighted: Tensor, fused: Tensor, tokens: Tensor | None, rows: dict[Modality, slice]
+    ) -> tuple[Tensor | None, Tensor | None, Tensor | None]:
+        if not self.config.tfd:
+            return None, None, None
+        # Without the ViT there is no [CLS] token, so the pooled map asks in its place.
+        queries = fused.mean(dim=(2, 3)) if tokens is None else tokens[:, 0]
         texts, chosen = zip(*(self.texts(queries[own], modality) for modality, own in rows.items()), strict=True)
-        return torch.cat(texts), torch.cat(chosen)
+        specific, prototypes = self.tfd(weighted, torch.cat(texts))
+        return specific, prototypes, torch.cat(chosen)
 
-    def _embed(self, shared: Tensor, outlines: Tensor | None, rows: dict[Modality, slice]) -> Tensor:
-        parts = horizontal_pyramid_pooling(shared, self.config.parts)
+    def _pool(self, shared: Tensor, motion: Tensor | None) -> Tensor:
+        parts = [horizontal_pyramid_pooling(shared, self.config.parts)]
         if self.config.prototypes:
-            parts = torch.cat([parts, self.prototypes(shared)], dim=1)
+            parts.append(self.prototypes(shared))
         if self.config.rhythm:
-            parts = torch.cat([parts, self._maximum_over_time(self.rhythm(outlines))[:, None]], dim=1)
-        parts = self.fcs(parts)
-        return self.merge(parts, rows) if self.config.merged_dim else parts.float()
+            parts.append(self._maximum_over_time(self.rhythm(motion))[:, None])
+        if self.config.portraits:
+            parts.append(self.measures(motion)[:, None])
+        return torch.cat(parts, dim=1)
+
+
+def _rows_of(clips: dict[Modality, Tensor]) -> dict[Modality, slice]:
+    first, *second = clips
+    split = clips[first].shape[0]
+    return {first: slice(split), second[0]: slice(split, None)} if second else {first: slice(None)}

@@ -1,6 +1,7 @@
 """The fine-grained branch: ResNet-9 on each frame (Sec. 3.2.1)."""
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 from tcfdnet.walk import Modality
@@ -22,22 +23,28 @@ class ResidualBlock(nn.Module):
 
     def forward(self, maps: Tensor) -> Tensor:
         # The same as a strided 1x1 convolution, whose AVX2 gradient corrupts memory below 8 channels.
-        sampled = maps[:, :, :: self.stride, :: self.stride] if self.stride > 1 else maps
+        # A slice would do too, but its gradient is not channels last, which slows every layer before it.
+        sampled = F.avg_pool2d(maps, 1, self.stride) if self.stride > 1 else maps
         return self.second(self.first(maps).relu_()).add_(self.shortcut(sampled)).relu_()
 
 
 class ResNet9(nn.Module):
     """The paper does not say what the sensors share. Each has its own stem and first block, unless `shared_stem`."""
 
-    def __init__(self, channels: int, widths: tuple[int, int, int, int], stem_stride: int, shared_stem: bool) -> None:
+    def __init__(
+        self, channels: dict[Modality, int], widths: tuple[int, int, int, int], stem_stride: int, shared_stem: bool
+    ) -> None:
         super().__init__()
         first, second, third, last = widths
+        stems = (
+            {"both": channels[Modality.CAMERA]} if shared_stem else {m.value: count for m, count in channels.items()}
+        )
         self.stems = nn.ModuleDict(
             {
                 name: nn.Sequential(
-                    ConvNorm(channels, first, 3, stem_stride), nn.ReLU(inplace=True), ResidualBlock(first, first, 1)
+                    ConvNorm(inputs, first, 3, stem_stride), nn.ReLU(inplace=True), ResidualBlock(first, first, 1)
                 )
-                for name in (["both"] if shared_stem else [modality.value for modality in Modality])
+                for name, inputs in stems.items()
             }
         )
         self.shared = nn.Sequential(

@@ -9,6 +9,8 @@ import numpy as np
 from tcfdnet.config import ModelConfig
 from tcfdnet.errors import TcfdnetError
 from tcfdnet.preprocess.clips import rendition_for
+from tcfdnet.preprocess.gathered import gathered_portraits
+from tcfdnet.preprocess.outlines import outline_portraits
 from tcfdnet.preprocess.rendition import SIZE, Rendition
 from tcfdnet.preprocess.silhouette import align_silhouette
 from tcfdnet.walk import Form, Modality, Walk
@@ -37,11 +39,16 @@ def network_input(config: ModelConfig, walk: Walk) -> np.ndarray:
     """What a network is shown of `walk`, unless it is too short."""
     if not isinstance(walk, Walk):
         raise TcfdnetError("A walk must come from read_walk, Walk.from_masks or Walk.from_points.")
-    frames = render(walk, rendition_for(config, walk.modality))
-    needed = max(MIN_FRAMES, round(MIN_SECONDS * walk.fps))
-    if len(frames) < needed:
+    if not config.reads(walk.modality):
         raise TcfdnetError(
-            f"{walk.name} is too short: a person shows in {len(frames)} of its {len(walk)} frames, and "
+            f"{walk.name} is a {walk.modality} walk, but this model learned from {config.sensors} walks alone."
+        )
+    rendition = rendition_for(config, walk.modality)
+    frames = render(walk, rendition)
+    shown = sum(bool(frame.any()) for frame in walk.frames) if rendition.is_portrait else len(frames)
+    if shown < (needed := max(MIN_FRAMES, round(MIN_SECONDS * walk.fps))):
+        raise TcfdnetError(
+            f"{walk.name} is too short: a person shows in {shown} of its {len(walk)} frames, and "
             f"{needed} are needed at {walk.fps:g} frames a second. If that rate is wrong, set it with --fps."
         )
     return frames
@@ -49,7 +56,9 @@ def network_input(config: ModelConfig, walk: Walk) -> np.ndarray:
 
 def render(walk: Walk, rendition: Rendition) -> np.ndarray:
     """The walk's frames as uint8 (T, channels, 64, 64), without the blank ones."""
-    images = (image.reshape(SIZE, SIZE, -1).transpose(2, 0, 1) for image in _render(walk, rendition))
+    images = _render(walk, rendition)
+    if not rendition.is_portrait:
+        images = (image.reshape(SIZE, SIZE, -1).transpose(2, 0, 1) for image in images)
     frames = np.fromiter(images, np.dtype((np.uint8, (rendition.channels, SIZE, SIZE))))
     if len(frames) == 0:
         raise TcfdnetError(f"{walk.name} is blank: none of its {len(walk)} frames shows a person.")
@@ -62,6 +71,10 @@ def _render(walk: Walk, rendition: Rendition) -> Iterator[np.ndarray]:
             return (aligned for mask in walk.frames if (aligned := align_silhouette(mask)) is not None)
         case (Form.SILHOUETTES, Rendition.SILHOUETTE) | (Form.DEPTH_IMAGES, Rendition.DEPTH):
             return (frame for frame in walk.frames if frame.any())
+        case Form.MASKS | Form.SILHOUETTES, Rendition.OUTLINES:
+            return outline_portraits(walk.frames, walk.elapsed, walk.stature)
+        case Form.CLOUDS, Rendition.GATHERED:
+            return gathered_portraits(walk.frames, walk.elapsed)
         case Form.CLOUDS, Rendition.DEPTH | Rendition.RELIEF:
             from tcfdnet.preprocess.depth import depth_image, face_canvas, far_to_near
             from tcfdnet.preprocess.relief import relief_images
@@ -78,7 +91,9 @@ def _render(walk: Walk, rendition: Rendition) -> Iterator[np.ndarray]:
 
 
 def picture(frames: np.ndarray) -> np.ndarray:
-    """Rendered frames as RGB (T, 64, 64, 3), for people to look at."""
+    """Rendered frames as RGB (T, 64, 64, 3), for people to look at. A portrait gives each of its pictures."""
+    if frames.shape[1] > 3:
+        frames = frames[:, :-1].reshape(-1, 1, SIZE, SIZE)
     return np.ascontiguousarray(np.broadcast_to(frames.transpose(0, 2, 3, 1), (len(frames), SIZE, SIZE, 3)))
 
 

@@ -13,6 +13,8 @@ STANCE_FPS = 10  # the common rate at which stance windows are cut
 
 
 def rendition_for(config: ModelConfig, modality: Modality) -> Rendition:
+    if config.portraits:
+        return Rendition.OUTLINES if modality is Modality.CAMERA else Rendition.GATHERED
     return Rendition.SILHOUETTE if modality is Modality.CAMERA else Rendition(config.lidar_input)
 
 
@@ -23,6 +25,8 @@ def covering_clips(config: ModelConfig, frames: int, fps: float) -> np.ndarray:
     embedding is the mean over such clips.
     """
     length, count = config.frames, math.ceil(frames / config.frames)
+    if config.portraits:
+        return np.arange(frames)[:, None]
     if config.stance_window:
         return consecutive_clips(config, frames, fps, np.linspace(0, 1, count))
     # Enough clips are interleaved for each to span a stride. Under one clip's worth of frames is repeated.

@@ -1,5 +1,6 @@
 """Skinned triangle meshes, and the capsules that plain bodies, clothes and luggage are made of."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,6 +12,7 @@ from tcfdnet.simulate import skeleton
 
 INFLUENCES = 3
 SIDES = 10
+OUTLINE_HEIGHTS = np.r_[0.12, 0.25, np.linspace(0.38, 0.8, 7), np.linspace(0.84, 0.97, 4)]
 
 
 @dataclass(frozen=True)
@@ -24,8 +26,8 @@ class Surface:
 
     def normals(self) -> np.ndarray:
         a, b, c = self.vertices[self.faces.T]
-        sums = np.zeros_like(self.vertices)
-        np.add.at(sums, self.faces, np.cross(b - a, c - a)[:, None])
+        corners = np.repeat(np.cross(b - a, c - a), 3, axis=0)
+        sums = np.stack([np.bincount(self.faces.ravel(), axis, len(self.vertices)) for axis in corners.T], axis=1)
         return sums / np.linalg.norm(sums, axis=1, keepdims=True).clip(1e-12)
 
     def of(self, *segments: int) -> np.ndarray:
@@ -57,6 +59,15 @@ def lathe(segment: int, centres: ArrayLike, radii: ArrayLike) -> Surface:
     return Surface(vertices.reshape(-1, 3), faces, np.full((count, INFLUENCES), segment), weights)
 
 
+def tube(rings: Sequence[tuple], y: float = 0) -> Surface:
+    """A `lathe` that bends. Each ring is its z, its x, its radii, and two segments that it follows equally."""
+    z, x, radii, first, second = zip(*rings, strict=True)
+    surface = lathe(0, np.column_stack([x, np.full(len(x), y), z]), radii)
+    surface.segments[:, :2] = np.repeat(np.column_stack([first, second]), SIDES, axis=0)
+    surface.weights[:, :2] = 0.5
+    return surface
+
+
 def capsule(
     segment: int, top: ArrayLike, bottom: ArrayLike, top_radii: ArrayLike, bottom_radii: ArrayLike, cap: float
 ) -> Surface:
@@ -72,15 +83,23 @@ class Body:
     joints: np.ndarray  # (segments, 3), at rest
     straighten: np.ndarray  # (segments, 3, 3), from the rest pose to limbs straight down
 
-    def measurements(self) -> np.ndarray:
-        """Stature, then each segment's height, offset, depth and width as shares of it, standing straight."""
+    def straightened(self) -> "Body":
+        """The same body, at rest with its limbs straight down and its soles on z = 0."""
         (vertices,), (joints,) = self.pose(np.zeros((1, len(self.joints), 3)))
-        stature, owner = vertices[:, 2].max(), self.surface.segments[:, 0]
-        segments = [segment for segment, other in enumerate(skeleton.OTHER_SIDE) if segment <= other]
-        extents = [
-            np.ptp(vertices[owner == segment, :2], axis=0) for segment in segments if segment not in skeleton.COLLAR
-        ]
-        return np.concatenate([[stature], joints[segments, 1:].ravel() / stature, np.ravel(extents) / stature])
+        return Body(replace(self.surface, vertices=vertices), joints, np.tile(np.eye(3), (len(joints), 1, 1)))
+
+    def measurements(self) -> np.ndarray:
+        """Stature, then as shares of it: some joints' places, the arm's thickness, and the outline without arms."""
+        body = self.straightened()
+        vertices, arms = (
+            body.surface.vertices,
+            np.isin(self.surface.segments[:, 0], skeleton.UPPER_ARM + skeleton.FOREARM),
+        )
+        stature, (x, y, z) = vertices[:, 2].max(), vertices[~arms].T
+        nearest = np.argpartition(np.abs(z - stature * OUTLINE_HEIGHTS[:, None]), 2 * SIDES)[:, : 2 * SIDES]
+        outline = [x[nearest].max(axis=1), x[nearest].min(axis=1), np.abs(y[nearest]).max(axis=1)]
+        joints = body.joints[[skeleton.UPPER_ARM[0], skeleton.FOREARM[0], skeleton.THIGH[0], skeleton.SHIN[0]], 1:]
+        return np.r_[stature, np.r_[joints.ravel(), np.ptp(vertices[arms, 0]), np.ravel(outline)] / stature]
 
     def carrying(self, *things: Surface) -> "Body":
         return replace(self, surface=join(self.surface, *things))

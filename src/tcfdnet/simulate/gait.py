@@ -1,7 +1,7 @@
 """Gaits as one cycle of poses: procedural or from motion capture, blended into a person's own style."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -85,6 +85,9 @@ class Style:
     posture: np.ndarray  # (segments, 3)
     swing: np.ndarray  # (segments, 1)
     tempo: float
+    quirks: np.ndarray | float = 0  # (PHASES, segments, 3), added to every stride
+    unsteadiness: float = 1  # scales how much the pace varies from walk to walk
+    reach: float = 2.1  # a stride's length, over the widest gap between the ankles
 
     @classmethod
     def draw(cls, rng: np.random.Generator, performers: Sequence[Performer]) -> "Style":
@@ -103,15 +106,52 @@ class Style:
         posture[COLLAR, ROLL] += np.radians(rng.uniform(-4, 14)) * np.array([1, -1])
         return cls((source(), source()), blend, posture, swing, rng.lognormal(0, 0.05))
 
+    def widened(self, rng: np.random.Generator, amount: float) -> "Style":
+        """Further from the performers. With `amount` 1, people differ about as real ones do, or a little more.
+
+        Among the 164 walkers of Andersson and Araujo (2015), we measure spreads of 11% in stride time, 12% in step
+        length and 33% in arm swing.
+        """
+        swing = self.swing.copy()
+        swing[skeleton.LEGS] *= rng.lognormal(0.01 * amount, 0.09 * amount)
+        swing[skeleton.ARMS] *= rng.lognormal(0, 0.25 * amount)
+        swing[[UPPER_ARM[0], FOREARM[0]]] *= rng.lognormal(0, 0.2 * amount)
+        posture = self.posture + _posture_noise(rng, 1.3 * amount)
+        # Motion capture bends the knees and splays the forearms by about ten degrees more than silhouettes show.
+        straighter, arms_out = amount * np.radians([rng.normal(2.5, 2.5), rng.normal(0, 2.5)])
+        posture[THIGH + SHIN, PITCH] += straighter * np.array([1, 1, -1, -1])
+        posture[UPPER_ARM + FOREARM, ROLL] += np.outer(
+            [arms_out, arms_out - amount * rng.uniform(0, 0.12)], [1, -1]
+        ).ravel()
+        angles = 2 * np.pi * np.arange(PHASES)[:, None, None] / PHASES
+        waves = sum(
+            np.cos(n * angles + rng.uniform(0, 7, posture.shape)) * _posture_noise(rng, amount / n) for n in (1, 2)
+        )
+        quirks = self.quirks + 0.7 * (waves + Cycle(np.asarray(waves), 1).mirrored().poses)
+        tempo = self.tempo * rng.lognormal(-0.02 * amount, 0.045 * amount)
+        reach = self.reach * rng.lognormal(0.06 * amount, 0.04 * amount)
+        return replace(self, posture=posture, swing=swing, tempo=tempo, quirks=quirks, reach=reach)
+
+    def measurements(self) -> np.ndarray:
+        """The usual stride time, then the posture and swing of the trunk and the limbs, with both sides averaged."""
+        first, second = (np.mean([cycle.poses for cycle in performer], axis=0) for performer in self.performers)
+        poses = first + self.blend * (second - first) + self.quirks
+        mean, swing = poses.mean(axis=0) + self.posture, poses.std(axis=0) * self.swing
+        mean, swing = mean + skeleton.mirrored(mean), swing + swing[skeleton.OTHER_SIDE]
+        limbs = [UPPER_ARM[0], FOREARM[0], THIGH[0], SHIN[0]]
+        seconds = self.tempo * np.mean([cycle.seconds for cycle in self.performers[0]])
+        return np.r_[seconds, mean[[CHEST, HEAD], PITCH], mean[limbs, :2].ravel(), swing[limbs, PITCH], swing[CHEST]]
+
     def perform(self, rng: np.random.Generator, seconds: np.ndarray) -> tuple[np.ndarray, float]:
         """One walk's poses (frames, segments, 3), and its stride time. No two walks are quite alike."""
         first, second = (performer[int(rng.integers(len(performer)))] for performer in self.performers)
-        poses = first.poses + self.blend * (second.poses - first.poses)
-        hurry = rng.lognormal(0, 0.04)
+        poses = first.poses + self.blend * (second.poses - first.poses) + self.quirks
+        hurry = rng.lognormal(0, 0.04 * self.unsteadiness)
         swing = self.swing * hurry
         swing[skeleton.ARMS] *= rng.lognormal(0, 0.15)
         mean = poses.mean(0)
         poses = mean + self.posture + _posture_noise(rng, 0.8) + swing * (poses - mean)
-        stride_time = first.seconds * self.tempo / hurry
+        usual = np.mean([cycle.seconds for cycle in self.performers[0]])
+        stride_time = float(usual + self.unsteadiness * (first.seconds - usual)) * self.tempo / hurry
         drift = np.sin(seconds + rng.uniform(0, 2 * np.pi))[:, None, None] * _posture_noise(rng, 0.8)
         return Cycle(poses, stride_time).at(rng.random() + seconds / stride_time) + drift, stride_time

@@ -5,7 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tcfdnet.simulate.scene import CONDITIONS, DIRECTIONS, VIEWS, Site
+from tcfdnet.simulate.field import field_walk
+from tcfdnet.simulate.people import Person, Population, VariedPopulation
+from tcfdnet.simulate.scene import CONDITIONS, DIRECTIONS, VIEWS, Site, simulate_walk
+from tcfdnet.simulate.sensors import NON_REPEATING
+from tcfdnet.walk import Walk
 
 Takes = list[tuple[str, str]]  # each walk's condition and view
 
@@ -38,23 +42,27 @@ class Preset:
     test_takes: Callable[[np.random.Generator], Takes]
     protocol: str = "walks"
     variety: float = 1
-    family: int = 1
+    population: type[Population] = Population
+    walk: Callable[[Person, str, str, np.random.Generator, Site], tuple[Walk, Walk]] = simulate_walk
 
 
-_EVERYDAY = _mixture(plain=2, others=2, odds=(3, 6, 6, 1.5, 0.7, 0.5, 1, 0.7))
+_EVERYDAY = _mixture(plain=2, others=2, odds=(5, 6, 5, 0.8, 0.5, 0.1, 0.9, 0.5))
 
 PRESETS = {
     "basic": Preset(Site(), _four_directions, _four_directions, variety=2),
     "benchmark": Preset(Site(), _mixture(4, 6, (1,) * 8), _every_view_and_condition, "sustech1k", variety=3),
     "varied": Preset(
         Site(
-            beams=(16, 32, 64, 64, *[128] * 10),
-            range_m=(4, 11),
-            camera_height_m=(0.9, 2.8),
-            pixels_per_metre=(45, 110),
+            beams=(16, 32, 64, 64, *[128] * 11, *[NON_REPEATING] * 7),
+            range_m=(4, 12),
+            seconds=0,
+            camera_fps=0,
+            camera_height_m=(0.8, 4),
+            pixels_per_metre=(36, 85),
         ),
         _EVERYDAY,
         _EVERYDAY,
-        family=5,
+        population=VariedPopulation,
+        walk=field_walk,
     ),
 }

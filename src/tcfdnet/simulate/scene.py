@@ -25,8 +25,8 @@ class Site:
 
     beams: tuple[int, ...] = (128,)
     range_m: tuple[float, float] = (6, 10)
-    seconds: float = 1.2
-    camera_fps: float = 10
+    seconds: float = 1.2  # in the field, 0 lets each walk draw its own
+    camera_fps: float = 10  # likewise
     camera_height_m: tuple[float, float] = (1.0, 2.2)
     pixels_per_metre: tuple[float, float] = (50, 100)
     mask_error: float = 1  # scales the segmenter's raggedness and bias
@@ -34,13 +34,29 @@ class Site:
 
 @dataclass(frozen=True)
 class Stroll:
-    """A posed mesh, walking along +x and passing the origin half way."""
+    """A posed mesh that walks on the spot, facing +x, and how far it has come from the middle of its walk."""
 
     vertices: np.ndarray  # (frames, n, 3)
     faces: np.ndarray
+    metres: np.ndarray  # (frames,)
 
-    def placed(self, heading_degrees: float, position: tuple[float, float]) -> np.ndarray:
-        return turned(self.vertices, np.radians(heading_degrees)) + np.array([*position, 0])
+    def path(self, heading_degrees: float, position: tuple[float, float], bend: float = 0) -> np.ndarray:
+        """Places (frames, 3) on an arc through `position` that turns by `bend` radians a metre."""
+        bearings = np.radians(heading_degrees) + bend * self.metres / 2
+        chords = self.metres * np.sinc(bend * self.metres / (2 * np.pi))
+        return np.stack([chords * np.cos(bearings), chords * np.sin(bearings), 0 * chords], axis=1) + np.array(
+            [*position, 0]
+        )
+
+    def placed(self, heading_degrees: float, position: tuple[float, float], bend: float = 0) -> np.ndarray:
+        headings = np.radians(heading_degrees) + bend * self.metres
+        cos, sin, zero = np.cos(headings), np.sin(headings), 0 * headings
+        turns = np.array([[cos, -sin, zero], [sin, cos, zero], [zero, zero, zero + 1]], np.float32).transpose(2, 0, 1)
+        # With each axis in one run of memory, which is how the sensors read them.
+        return (turns @ self.vertices.mT + self.path(heading_degrees, position, bend)[..., None].astype("f4")).mT
+
+    def at(self, frames: np.ndarray) -> "Stroll":
+        return Stroll(self.vertices[frames], self.faces, self.metres[frames])
 
 
 def turned(points: np.ndarray, angle: float) -> np.ndarray:
@@ -51,7 +67,9 @@ def turned(points: np.ndarray, angle: float) -> np.ndarray:
 def stroll(person: Person, tags: set[str], seconds: np.ndarray, rng: np.random.Generator) -> Stroll:
     poses, stride_time = person.style.perform(rng, seconds)
     outfit = person.outfit.changed(rng) if "cl" in tags else person.outfit
-    body = wardrobe.dress(person.body, outfit.uniform() if "uf" in tags else outfit)
+    outfit = outfit.uniform() if "uf" in tags else outfit
+    body = person.dressed if outfit is person.outfit else outfit.on(person.body)
+    outfit.affect(poses, rng)
     if "bg" in tags:
         body = wardrobe.with_bag(body, rng)
     if "cr" in tags:
@@ -60,8 +78,11 @@ def stroll(person: Person, tags: set[str], seconds: np.ndarray, rng: np.random.G
         body = wardrobe.with_umbrella(body, poses, rng)
     vertices, joints = body.pose(poses)
     step = np.abs(joints[:, FOOT[0], 0] - joints[:, FOOT[1], 0]).max()
-    vertices[:, :, 0] += (2.1 * step / stride_time * (seconds - seconds.mean()))[:, None]
-    return Stroll(vertices, body.surface.faces)
+    return Stroll(
+        vertices.astype(np.float32),
+        body.surface.faces,
+        person.style.reach * step / stride_time * (seconds - seconds.mean()),
+    )
 
 
 def simulate_walk(
@@ -87,17 +108,11 @@ def simulate_walk(
     )
     if "nt" in tags:
         camera = replace(camera, raggedness=0.3, swell=rng.uniform(-0.25, 0.15), blotches=rng.uniform(0.2, 0.5))
-    lidar = Lidar(
-        height=rng.uniform(0.8, 2.0),
-        step_up=step_up,
-        step_across=rng.choice([0.18, 0.2, 0.2, 0.35]),
-        range_noise=rng.uniform(0.005, 0.03),
-        dropout=rng.uniform(0, 0.12),
-    )
+    lidar = draw_lidar(step_up, rng)
     masks = camera.see(vertices[np.searchsorted(times, camera_times)], walk.faces, rng)
     clouds = lidar.see(vertices[np.searchsorted(times, lidar_times)], walk.faces, rng)
     if "oc" in tags:
-        _occlude(masks, clouds, rng)
+        occlude(masks, clouds, rng)
     bearing = rng.uniform(0, 2 * np.pi)
     name = f"a simulated walk ({condition}, {view})"
     return (
@@ -106,7 +121,17 @@ def simulate_walk(
     )
 
 
-def _occlude(masks: np.ndarray, clouds: list[np.ndarray], rng: np.random.Generator) -> None:
+def draw_lidar(step_up: float, rng: np.random.Generator) -> Lidar:
+    return Lidar(
+        height=rng.uniform(0.8, 2.0),
+        step_up=step_up,
+        step_across=rng.choice([0.18, 0.2, 0.2, 0.35]),
+        range_noise=rng.uniform(0.005, 0.03),
+        dropout=rng.uniform(0, 0.12),
+    )
+
+
+def occlude(masks: np.ndarray, clouds: list[np.ndarray], rng: np.random.Generator) -> None:
     """An obstacle of the same share of the walker's outline crosses both sensors' view."""
     start, travel = rng.uniform(-0.3, 0.3), rng.uniform(0.4, 1.2)
     half_width, top, flipped = rng.uniform(0.12, 0.3), rng.uniform(0, 0.6), rng.random() < 0.5

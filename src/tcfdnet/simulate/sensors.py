@@ -14,6 +14,7 @@ from tcfdnet.simulate.raster import rasterise
 NOTHING = 1e9
 # Degrees between the beams of common spinning LiDARs.
 BEAM_SPACING = {16: (2.0, 2.0), 32: (1.0, 1.33), 64: (0.4, 0.7), 128: (0.2, 0.35)}
+NON_REPEATING = 0  # in place of a number of beams
 
 
 @cache
@@ -23,9 +24,13 @@ def _noise(smoothness: float) -> np.ndarray:
     return field / field.std()
 
 
-def _piece(smoothness: float, shape: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
-    top, left = rng.integers(1024 - shape[0]), rng.integers(1024 - shape[1])
+def noise_patch(smoothness: float, shape: tuple[int, ...], top: int, left: int) -> np.ndarray:
+    top, left = top % (1024 - shape[0]), left % (1024 - shape[1])
     return _noise(smoothness)[top : top + shape[0], left : left + shape[1]]
+
+
+def _piece(smoothness: float, shape: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
+    return noise_patch(smoothness, shape, int(rng.integers(1024 - shape[0])), int(rng.integers(1024 - shape[1])))
 
 
 @dataclass(frozen=True)
@@ -37,6 +42,8 @@ class Camera:
     raggedness: float = 0.12  # noise on the blurred mask, before it is cut at one half
     swell: float = 0  # a bias on that cut: positive makes masks fat
     blotches: float = 0  # slow noise that eats limbs, as poor light does
+    roll: float = 0  # radians
+    aim: tuple[float, ...] = (0, 0)  # radians to the right of the walker and below them, as in a wide lens
 
     def see(self, vertices: np.ndarray, faces: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Masks, uint8 (frames, rows, columns)."""
@@ -44,10 +51,14 @@ class Camera:
         distance = np.linalg.norm(middle)
         ahead = middle / distance
         right = np.cross(ahead, (0, 0, 1)) / np.hypot(*ahead[:2])
-        across, down, depths = np.moveaxis(
-            (vertices - (0, 0, self.height)) @ np.array([right, np.cross(ahead, right), ahead]).T, 2, 0
-        )
-        columns, rows = (self.pixels_per_metre * distance * values / depths for values in (across, down))
+        ahead = ahead + np.tan(self.aim) @ np.array([right, np.cross(ahead, right)])
+        ahead /= np.linalg.norm(ahead)
+        right = np.cross(ahead, (0, 0, 1)) / np.hypot(*ahead[:2])
+        right = np.cos(self.roll) * right + np.sin(self.roll) * np.cross(ahead, right)
+        axes = np.array([right, np.cross(ahead, right), ahead], np.float32)
+        across, down, depths = np.moveaxis(axes @ vertices.mT - float(self.height) * axes[:, 2:], 1, 0)
+        zoom = float(self.pixels_per_metre * (middle @ ahead)) / depths
+        columns, rows = zoom * across, zoom * down
         for values in columns, rows:
             values -= np.floor(values.min(axis=1, keepdims=True)) - 4
         shape = int(rows.max()) + 5, int(columns.max()) + 5
@@ -78,11 +89,11 @@ class Lidar:
 
     def see(self, vertices: np.ndarray, faces: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:
         """One float32 (N, 3) cloud a frame, with the sensor at the origin."""
-        x, y, z = np.moveaxis((vertices - (0, 0, self.height)).astype(np.float32), 2, 0)
-        level = np.hypot(x, y)
+        x, y, z = np.moveaxis(vertices.astype(np.float32, copy=False), 2, 0)
+        z, level = z - float(self.height), np.sqrt(x * x + y * y)
         across, up = np.radians([self.step_across, self.step_up]).tolist()
         # The beams keep their elevations, but each turn starts at a slightly different azimuth.
-        columns, rows, ranges = -np.arctan2(y, x) / across, -np.arctan2(z, level) / up, np.hypot(level, z)
+        columns, rows, ranges = -np.arctan2(y, x) / across, -np.arctan2(z, level) / up, np.sqrt(level * level + z * z)
         lefts, tops = columns.min(1) - rng.random(len(x)), np.floor(rows.min(1)) - rng.random()
         clouds = []
         for frame, (left, top) in enumerate(zip(lefts.tolist(), tops.tolist(), strict=True)):

@@ -32,31 +32,33 @@ class Outfit:
     def uniform(self) -> "Outfit":
         return Outfit(0.025, 0.02, self.hair, hem=0.12)
 
+    def on(self, body: Body) -> Body:
+        thickness = np.zeros(len(skeleton.NAMES))
+        thickness[[WAIST, CHEST, *COLLAR, *UPPER_ARM]], thickness[FOREARM] = self.top, 0.6 * self.top
+        thickness[[*THIGH, *SHIN]], thickness[PELVIS] = self.trousers, (self.top + self.trousers) / 2
+        thickness[HEAD], thickness[FOOT] = self.hair, 0.005
+        skin = body.surface
+        lift = (thickness[skin.segments] * skin.weights).sum(1, keepdims=True)
+        dressed = replace(body, surface=replace(skin, vertices=skin.vertices + lift * skin.normals()))
+        if not self.hem:
+            return dressed
+        hips = dressed.surface.of(PELVIS)
+        centre, radii = (hips.min(0) + hips.max(0)) / 2, np.ptp(hips[:, :2], axis=0) / 2
+        rings = centre + np.outer([0.12, 0, -self.hem, -self.hem], [0, 0, 1])
+        flared = radii + self.hem * np.array([0.25, 0.12])
+        return dressed.carrying(lathe(PELVIS, rings, [0.8 * radii, radii, flared, (0, 0)]))
 
-def dress(body: Body, outfit: Outfit) -> Body:
-    thickness = np.zeros(len(skeleton.NAMES))
-    thickness[[WAIST, CHEST, *COLLAR, *UPPER_ARM]], thickness[FOREARM] = outfit.top, 0.6 * outfit.top
-    thickness[[*THIGH, *SHIN]], thickness[PELVIS] = outfit.trousers, (outfit.top + outfit.trousers) / 2
-    thickness[HEAD], thickness[FOOT] = outfit.hair, 0.005
-    skin = body.surface
-    lift = (thickness[skin.segments] * skin.weights).sum(1, keepdims=True)
-    dressed = replace(body, surface=replace(skin, vertices=skin.vertices + lift * skin.normals()))
-    if not outfit.hem:
-        return dressed
-    hips = dressed.surface.of(PELVIS)
-    centre, radii = (hips.min(0) + hips.max(0)) / 2, np.ptp(hips[:, :2], axis=0) / 2
-    rings = centre + np.outer([0.12, 0, -outfit.hem, -outfit.hem], [0, 0, 1])
-    flared = radii + outfit.hem * np.array([0.25, 0.12])
-    return dressed.carrying(lathe(PELVIS, rings, [0.8 * radii, radii, flared, (0, 0)]))
+    def affect(self, poses: np.ndarray, rng: np.random.Generator) -> None:
+        """Plain clothes leave the gait as it is."""
 
 
-def _parcel(segment: int, centre: np.ndarray, size: np.ndarray) -> Surface:
+def parcel(segment: int, centre: np.ndarray, size: np.ndarray) -> Surface:
     cap = 0.15 * size[2]
     half = np.array([0, 0, size[2] / 2 - cap])
     return capsule(segment, centre + half, centre - half, size[:2] / 2, size[:2] / 2, cap)
 
 
-def _hold(poses: np.ndarray, side: int, upper_arm: float, forearm: float) -> None:
+def hold(poses: np.ndarray, side: int, upper_arm: float, forearm: float) -> None:
     """Keep one arm nearly still, raised forward by the given degrees."""
     for segment, degrees in (UPPER_ARM[side], upper_arm), (FOREARM[side], forearm):
         poses[:, segment] *= 0.15
@@ -68,10 +70,10 @@ def with_bag(body: Body, rng: np.random.Generator) -> Body:
     if rng.random() < 0.65:
         size = rng.uniform((0.12, 0.24, 0.3), (0.28, 0.38, 0.52))
         back = np.array([body.surface.of(CHEST)[:, 0].min() - 0.35 * size[0], 0, body.joints[CHEST, 2]])
-        return body.carrying(_parcel(CHEST, back + np.array([0, 0, rng.uniform(-0.12, 0.06)]), size))
+        return body.carrying(parcel(CHEST, back + np.array([0, 0, rng.uniform(-0.12, 0.06)]), size))
     size = rng.uniform((0.22, 0.08, 0.18), (0.42, 0.18, 0.36))
     beside = rng.choice([-1, 1]) * (body.surface.of(PELVIS)[:, 1].max() + 0.5 * size[1])
-    return body.carrying(_parcel(PELVIS, body.joints[PELVIS] + (0, beside, rng.uniform(-0.15, 0.1)), size))
+    return body.carrying(parcel(PELVIS, body.joints[PELVIS] + (0, beside, rng.uniform(-0.15, 0.1)), size))
 
 
 def with_load(body: Body, poses: np.ndarray, rng: np.random.Generator) -> Body:
@@ -79,18 +81,18 @@ def with_load(body: Body, poses: np.ndarray, rng: np.random.Generator) -> Body:
     if rng.random() < 0.5:
         size = rng.uniform((0.2, 0.25, 0.15), (0.35, 0.45, 0.35))
         for side in 0, 1:
-            _hold(poses, side, 8, 80)
-        return body.carrying(_parcel(WAIST, body.joints[WAIST] + (0.14 + size[0] / 2, 0, 0.05), size))
+            hold(poses, side, 8, 80)
+        return body.carrying(parcel(WAIST, body.joints[WAIST] + (0.14 + size[0] / 2, 0, 0.05), size))
     side, size = int(rng.integers(2)), rng.uniform((0.25, 0.08, 0.2), (0.45, 0.2, 0.4))
-    _hold(poses, side, 0, 5)
+    hold(poses, side, 0, 5)
     hand = body.joints[PELVIS] + (0.03, 1.3 * body.joints[UPPER_ARM[side], 1] * 1.1, -0.12 - size[2] / 2)
-    return body.carrying(_parcel(PELVIS, hand, size))
+    return body.carrying(parcel(PELVIS, hand, size))
 
 
 def with_umbrella(body: Body, poses: np.ndarray, rng: np.random.Generator) -> Body:
     """An open umbrella. Changes one arm in `poses`."""
     side, radius = int(rng.integers(2)), rng.uniform(0.4, 0.55)
-    _hold(poses, side, 12, 115)
+    hold(poses, side, 12, 115)
     crown = body.surface.of(HEAD)[:, 2].max()
     apex = np.array([0.12, 0.5 * body.joints[UPPER_ARM[side], 1], crown + rng.uniform(0.16, 0.3)])
     rings = apex - np.outer([0, 0.05, 0.18, 0.17, 0.7], [0, 0, 1])

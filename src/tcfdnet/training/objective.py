@@ -51,6 +51,16 @@ class Objective(nn.Module):
         if config.contrastive:
             same = same_person if config.contrast_between == "people" else walks[0, :, None] == walks[1]
             terms["contrastive"] = contrastive_loss(camera, lidar, same, config.temperature)
+        if config.within:
+            terms["within"] = (
+                sum(
+                    contrastive_loss(
+                        side, side, labels[:, None] == labels, config.temperature, numbers[:, None] == numbers
+                    )
+                    for side, labels, numbers in zip((camera, lidar), people, walks, strict=True)
+                )
+                / 2
+            )
         if config.traits:
             scaled = both.flatten(1) * both.shape[2] ** 0.5
             terms["traits"] = F.mse_loss(self.tape_measure(scaled), self.traits[people.flatten()])

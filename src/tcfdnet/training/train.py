@@ -15,7 +15,7 @@ from lightning_fabric.loggers import TensorBoardLogger
 from tcfdnet.bundle import SHIPPED, Bundle, Provenance, load_bundle, save_bundle
 from tcfdnet.config import ModelConfig, Recipe, load_recipe
 from tcfdnet.data.sampler import Sampler
-from tcfdnet.data.store import Entry, Store, is_store
+from tcfdnet.data.store import Entry, Store, has_modality, is_store
 from tcfdnet.errors import TcfdnetError
 from tcfdnet.files import make_private_folder
 from tcfdnet.inference import Recognizer, load
@@ -39,6 +39,7 @@ from tcfdnet.training.run import (
 )
 from tcfdnet.training.teacher import teacher_embeddings
 from tcfdnet.training.validation import embed_cohort, hold_out, validate
+from tcfdnet.walk import Modality
 
 log = logging.getLogger(__name__)
 
@@ -79,6 +80,7 @@ def train(
     tutor = load(_model_folder(teacher), device, sharded=True) if teacher else None
     store = _open_store(Path(data), run, fabric)
     learn_from, held_out = hold_out(store.select("train"), config.train.validation_people)
+    config = _for_sensors_in(learn_from, config)
     sampler = Sampler(store, learn_from, config, fabric.global_rank, fabric.world_size, fabric.device)
 
     torch.manual_seed(config.train.seed)
@@ -88,6 +90,7 @@ def train(
     else:
         start = start or Bundle(build_network(config.model))
         network, record = start.network.train(), _new_record(start, sampler, held_out, tutor)
+    network.limit_to(config.model.sensors)
     taught = teacher_embeddings(tutor, sampler).to(fabric.device) if tutor else None
     learner = Learner(Objective(network, config.loss, _traits(learn_from, config), taught), config, fabric)
     if earlier:
@@ -149,7 +152,7 @@ def _new_record(start: Bundle, sampler: Sampler, held_out: list[Entry], teacher:
         tcfdnet=version("tcfdnet"),
         torch=str(torch.__version__),
         recipe=sampler.recipe,
-        blueprint=start.network.blueprint,
+        blueprint=msgspec.structs.replace(start.network.blueprint, config=sampler.recipe.model),
         dataset=store.identity,
         training_subjects=sampler.subjects,
         validation_subjects=sorted({entry.subject for entry in held_out}),
@@ -184,6 +187,15 @@ def _with_network_of(initial: ModelConfig, recipe: Recipe, before_overrides: Rec
     if initial != recipe.model:
         log.info("The network is the initial model's, not the recipe's.")
     return msgspec.structs.replace(recipe, model=initial)
+
+
+def _for_sensors_in(entries: list[Entry], recipe: Recipe) -> Recipe:
+    """A model that learns from one sensor alone loses its hold on the other, and must not be used with it."""
+    present = [sensor.value for sensor in Modality if any(has_modality(entry, sensor) for entry in entries)]
+    if len(present) != 1 or recipe.model.sensors != "both":
+        return recipe
+    log.info("The data hold %s walks alone, so the model will read no others.", present[0])
+    return msgspec.structs.replace(recipe, model=msgspec.structs.replace(recipe.model, sensors=present[0]))
 
 
 def _traits(entries: list[Entry], recipe: Recipe) -> torch.Tensor:

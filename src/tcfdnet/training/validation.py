@@ -3,6 +3,7 @@
 import numpy as np
 
 from tcfdnet.data.clips import rendition_for
+from tcfdnet.data.sampler import sides_of
 from tcfdnet.data.store import Entry, Store
 from tcfdnet.inference import Recognizer
 from tcfdnet.walk import Modality, direction
@@ -21,28 +22,31 @@ def hold_out(entries: list[Entry], people: int) -> tuple[list[Entry], list[Entry
 
 def validate(model: Recognizer, store: Store, entries: list[Entry]) -> dict[str, float]:
     """Each person's first walk is the gallery and their others are probes, so that any dataset will do."""
-    vectors, walks = {}, {}
-    for modality in Modality:
+    sensors, vectors, walks = sides_of(model.config), {}, {}
+    for modality in dict.fromkeys(sensors):
         kind = rendition_for(model.config, modality)
-        walks[modality] = [entry for entry in entries[:MAX_VALIDATION_WALKS] if kind in entry.spans]
+        walks[modality] = [entry for entry in entries[:MAX_VALIDATION_WALKS] if entry.offers(kind)]
         vectors[modality] = model.embed_packed(store, walks[modality], modality)
     rank1 = {}
-    for modality in Modality:
-        probes, gallery = walks[modality], walks[modality.other]
+    for probe, enrolled in sensors, sensors[::-1]:
+        probes, gallery = walks[probe], walks[enrolled]
         first = {entry.subject: row for row, entry in reversed(list(enumerate(gallery)))}
         rows = [row for row, e in enumerate(probes) if e.subject in first and e is not gallery[first[e.subject]]]
+        if probe is enrolled:  # where there are other views, the same one would flatter
+            rows = [row for row in rows if probes[row].view != gallery[first[probes[row].subject]].view] or rows
         if rows:
-            distances = model.distance(vectors[modality][rows], vectors[modality.other][list(first.values())])
+            distances = model.distance(vectors[probe][rows], vectors[enrolled][list(first.values())])
             right = np.array(list(first))[distances.argmin(axis=1)] == [probes[row].subject for row in rows]
-            rank1[direction(modality, modality.other)] = 100 * float(right.mean())
+            rank1[direction(probe, enrolled)] = 100 * float(right.mean())
     return rank1
 
 
 def embed_cohort(model: Recognizer, store: Store, entries: list[Entry], most: int) -> dict[Modality, np.ndarray]:
     """One walk each of some training people, against whom a probe's scores can be normalised."""
-    kinds = {rendition_for(model.config, modality) for modality in Modality}
-    first = {entry.subject: entry for entry in reversed(entries) if kinds <= entry.spans.keys()}
+    sensors = dict.fromkeys(sides_of(model.config))
+    kinds = [rendition_for(model.config, modality) for modality in sensors]
+    first = {entry.subject: entry for entry in reversed(entries) if all(map(entry.offers, kinds))}
     # Drawn at random, since neighbouring ids are often alike: one family, or one day's recording.
     walks = list(first.values())
     chosen = [walks[row] for row in np.random.default_rng(0).permutation(len(walks))[: min(most, COHORT_PEOPLE)]]
-    return {modality: model.embed_packed(store, chosen, modality) for modality in Modality} if chosen else {}
+    return {modality: model.embed_packed(store, chosen, modality) for modality in sensors} if chosen else {}

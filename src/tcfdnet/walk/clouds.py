@@ -110,7 +110,11 @@ def _upside_down(sample: list[np.ndarray]) -> bool:
     if len(widths) < 0.8 * len(sample) or np.quantile(counts, 0.15) < 0.6 * np.quantile(counts, 0.85):
         return False
     bottom, lower_third, top = np.transpose(widths)
-    head = np.quantile(bottom, 0.9) < 0.3 and np.median(lower_third) > 1.3 * np.median(bottom)
+    # One sparse scan may strike only one foot, so the lowest points of all the scans are pooled.
+    pooled = np.concatenate([points - [*np.median(points[:, :2], axis=0), 0] for points in sample])
+    head = max(np.quantile(bottom, 0.9), *_widths(pooled, (0, 0.08))) < 0.4 and np.median(
+        lower_third
+    ) > 1.3 * np.median(bottom)
     # Feet come together, as an umbrella's rim does not.
     return bool(head and top.min() < 0.45 and 0.5 < top.max() < 1.1 and np.ptp(top) > 0.25)
 

@@ -34,7 +34,9 @@ def probe_walks(number: int) -> Pair:
 
 def enroll_sample(gallery: Gallery) -> None:
     for number in range(ENROLLED):
-        gallery.enroll(name_of(number), [pair[Modality.LIDAR] for pair in gallery_walks(number)], basis="simulated")
+        gallery.enroll(
+            name_of(number), [pair[Modality.LIDAR] for pair in gallery_walks(number)], basis="simulated", confirm=True
+        )
 
 
 def sample_probe(number: int, modality: Modality) -> Found:

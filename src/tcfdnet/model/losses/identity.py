@@ -47,9 +47,12 @@ def cross_entropy_loss(logits: Tensor, labels: Tensor) -> Tensor:
     return F.cross_entropy(LOGIT_SCALE * logits.flatten(0, 1), targets, label_smoothing=LABEL_SMOOTHING)
 
 
-def contrastive_loss(camera: Tensor, lidar: Tensor, same: Tensor, temperature: float) -> Tensor:
-    """InfoNCE across the sensors on whole embeddings: each true pair against its anchor's false ones."""
+def contrastive_loss(
+    camera: Tensor, lidar: Tensor, same: Tensor, temperature: float, ignored: Tensor | None = None
+) -> Tensor:
+    """InfoNCE on whole embeddings: each true pair, unless it is `ignored`, against its anchor's false ones."""
     logits = F.normalize(camera.flatten(1), dim=1) @ F.normalize(lidar.flatten(1), dim=1).T / temperature
     false = logits.masked_fill(same, -1e4)
     terms = sum(F.softplus(false.logsumexp(dim=axis, keepdim=True) - logits) for axis in (0, 1))
-    return (terms * same).sum() / (2 * same.sum().clamp(min=1))
+    counted = same if ignored is None else same & ~ignored
+    return (terms * counted).sum() / (2 * counted.sum().clamp(min=1))
