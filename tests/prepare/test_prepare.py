@@ -49,7 +49,7 @@ def test_sustech1k_files_are_chosen_by_name_not_position(source, out):
             path.unlink()
     assert prepare(source, out).problems == []
     entry = Store(out).entries[0]
-    assert {kind: span.frames for kind, span in entry.spans.items()} == {"silhouette": 8, "depth": 8}
+    assert {kind: span.frames for kind, span in entry.spans.items()} == {"silhouette": 8, "depth": 8, "outlines": 1}
 
 
 @given(*[st.lists(st.integers(0, 60), min_size=1, max_size=12)] * 2)

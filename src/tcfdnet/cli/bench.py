@@ -30,7 +30,7 @@ def bench(
     Example: tcfdnet bench embedding training --device cuda
     """
     from tcfdnet.bench import Setup, bench, tables
-    from tcfdnet.reports.terminal import to_text
+    from tcfdnet.reports.tables import to_text
 
     results = bench(suites or ["features"] * bool(feature), Setup(rounds, model, device, settings or (), feature or ()))
     answer(

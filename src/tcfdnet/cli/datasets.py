@@ -20,9 +20,8 @@ from tcfdnet.cli.options import (
 
 app = typer.Typer()
 
-LayoutOption = Annotated[
-    str | None, typer.Option("--layout", help="sustech1k, freegait or walks. Default: told from the files' names.")
-]
+KINDS = "sustech1k, freegait, lreid, casia-a, casia-b or walks"
+LayoutOption = Annotated[str | None, typer.Option("--layout", help=f"{KINDS}. Default: told from the files' names.")]
 SplitOption = Annotated[
     Path | None, typer.Option("--split", metavar="FILE", help="A JSON file with TRAIN_SET and TEST_SET.")
 ]
@@ -86,7 +85,7 @@ def prepare(
 @app.command()
 def evaluate(
     data: Annotated[Path, typer.Argument(help="A dataset, packed or not, or an .npz of embeddings.")],
-    protocol: Annotated[str | None, typer.Option(help="sustech1k, freegait or walks. Default: the dataset's.")] = None,
+    protocol: Annotated[str | None, typer.Option(help=f"{KINDS}. Default: the dataset's.")] = None,
     metric: Annotated[str | None, typer.Option(help="euclidean or cosine. Default: the model's.")] = None,
     direction: Annotated[
         list[str] | None,
@@ -119,7 +118,7 @@ def evaluate(
     """
     from tcfdnet.evaluation.evaluate import evaluate
     from tcfdnet.parallel import is_main_process
-    from tcfdnet.reports.terminal import document_text
+    from tcfdnet.reports.tables import document_text
 
     document = evaluate(
         data,

@@ -69,10 +69,10 @@ class Shard:
 
     def _read(self, place: Place, problems: list[str], seen: list[Modality]) -> Packable | None:
         """One walk, by whichever sensors are sound: a bad file of one does not lose the other."""
-        folder, absent = self.root.joinpath(*place), []
+        folder, absent = self.layout.folder(self.root, place), []
         walks: dict[str, Any] = {}
         frames: dict[Rendition, Any] = {}
-        for modality in Modality:
+        for modality in self.layout.sensors:
             try:
                 if not (files := self.layout.files(folder, modality)):
                     absent.append(modality)
@@ -85,17 +85,16 @@ class Shard:
             else:
                 walks |= found
                 seen.append(modality)
-        if len(absent) == len(Modality) or (absent and self.layout.paired):
+        if len(absent) == len(self.layout.sensors) or (absent and self.layout.paired):
             problems.append(_naming(folder, f"{folder} has no {' or '.join(absent)} walk."))
         return Packable(Recorded(*place, **walks), frames) if frames else None
 
     def _digest(self) -> str:
         digest = hashlib.sha256()
         for place in self.places:
-            for path in sorted(self.root.joinpath(*place).rglob("*")):
-                if path.is_file():
-                    status = path.stat()
-                    digest.update(f"{path.name!a} {status.st_size} {status.st_mtime_ns}\n".encode())
+            for path in self.layout.contents(self.layout.folder(self.root, place)):
+                status = path.stat()
+                digest.update(f"{path.name!a} {status.st_size} {status.st_mtime_ns}\n".encode())
         return digest.hexdigest()
 
 

@@ -11,7 +11,7 @@ import msgspec
 from tcfdnet.data.layouts import Dataset, Reading, find_dataset
 from tcfdnet.data.packing import Receipt, pack_shards, packed_before, plan_shards
 from tcfdnet.data.splits import read_split, refuse_unmatched, some
-from tcfdnet.data.store import FORMAT_VERSION, MANIFEST, Manifest, Split, is_store, write_manifest
+from tcfdnet.data.store import MANIFEST, Manifest, Split, is_store, write_manifest
 from tcfdnet.errors import TcfdnetError
 from tcfdnet.files import atomic_file, make_private_folder, refuse_existing, writing
 from tcfdnet.walk.coordinates import Coordinates
@@ -19,6 +19,7 @@ from tcfdnet.walk.coordinates import Coordinates
 log = logging.getLogger(__name__)
 
 ORDER = "prepare.json"  # what was asked for, so that only the same request resumes in this folder
+ORDER_VERSION = 1
 _SHARD_FILES = "[0-9a-f]" * 16 + ".*"
 
 
@@ -66,8 +67,8 @@ def prepare(
     dataset = find_dataset(source, layout, beside=out)
     if split is not None and lists is not None:
         refuse_unmatched(Path(split), lists, {place.subject for place in dataset.places})
-    elif dataset.layout.name != "walks":
-        log.warning("No --split was given, so training and evaluation will each use everyone.")
+    elif (lists := dataset.own_split()) is None and dataset.layout.name != "walks":
+        log.warning("There is no --split, so training and evaluation will each use everyone.")
     return pack_dataset(dataset, out, lists, reading, workers)
 
 
@@ -114,7 +115,7 @@ def _claim(out: Path, dataset: Dataset, split: Split | None, reading: Reading) -
     """Start in an empty folder, or go on in one that the same request began."""
     source = ascii(str(dataset.root.resolve()))
     order = msgspec.json.encode(
-        {"version": FORMAT_VERSION, "source": source, "layout": dataset.layout.name, "reading": reading, "split": split}
+        {"version": ORDER_VERSION, "source": source, "layout": dataset.layout.name, "reading": reading, "split": split}
     )
     if not (out / ORDER).is_file():
         refuse_existing(out)

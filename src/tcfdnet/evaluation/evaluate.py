@@ -148,7 +148,7 @@ def _caveats(trials: Trials, evaluation: Evaluation) -> list[str]:
     """What a reader must know before quoting the figures."""
     notes, people, model, store = [], trials.people, trials.model, trials.store
     if model and store:
-        if seen := people.intersection(model.trained_subjects):
+        if seen := {person for person in people if person in model.trained_subjects}:
             counts = f"{len(seen):,} of the {len(people):,} people tested"
             if model.trained_on == store.identity:
                 notes.append(f"The model was trained on {counts}, so these figures overstate its accuracy.")

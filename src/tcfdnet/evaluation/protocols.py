@@ -8,7 +8,7 @@ import numpy as np
 from tcfdnet.errors import TcfdnetError
 from tcfdnet.evaluation.embeddings import Embeddings
 
-OVERALL = "Overall"
+OVERALL, SAME_VIEW = "Overall", "Same view"
 GALLERY_CONDITION = "00-nm"
 SUSTECH1K_CONDITIONS = {
     "Normal": ("01-nm",),
@@ -41,6 +41,10 @@ class Protocol:
 
     def viewpoints(self, walks: Embeddings) -> np.ndarray:
         return walks.view
+
+    def searched(self, probe_viewpoints: np.ndarray, gallery_viewpoints: np.ndarray, condition: str) -> np.ndarray:
+        """Under a cross-view protocol, which of the galleries count for each probe: bool (probes, galleries)."""
+        return (probe_viewpoints[:, None] == gallery_viewpoints) == (condition == SAME_VIEW)
 
 
 class Sustech1k(Protocol):
@@ -82,6 +86,53 @@ class FreeGait(Protocol):
         return walks.condition  # the device; FreeGait's "view" only numbers the sequences
 
 
+class LReid(FreeGait):
+    probe_rule = "the tracklets in query_IDX.txt"
+
+    def __post_init__(self) -> None:
+        self.gallery_rule = "every other test tracklet"
+
+    def viewpoints(self, walks: Embeddings) -> np.ndarray:
+        return walks.view
+
+
+class CasiaA(Protocol):
+    """Ours, as the owners give none. Each pair of walks from one view is a gallery of its own."""
+
+    gallery_rule = "walks 1-2 of one view, and then walks 3-4"
+    probe_rule = "the other two walks of each view"
+    ranking_rule = f"each gallery is searched alone; {OVERALL} is the mean over pairs of different views"
+    cross_view = True
+
+    def gallery(self, walks: Embeddings) -> np.ndarray:
+        return np.isin(walks.condition, ["1", "2", "3", "4"])
+
+    def probes(self, walks: Embeddings) -> dict[str, np.ndarray]:
+        return dict.fromkeys((SAME_VIEW, OVERALL), self.gallery(walks))
+
+    def viewpoints(self, walks: Embeddings) -> np.ndarray:
+        return walks.view + np.where(walks.condition < "3", " 1-2", " 3-4")
+
+    def searched(self, probe_viewpoints: np.ndarray, gallery_viewpoints: np.ndarray, condition: str) -> np.ndarray:
+        probes, galleries = np.char.rpartition(probe_viewpoints, " "), np.char.rpartition(gallery_viewpoints, " ")
+        return super().searched(probes[:, 0], galleries[:, 0], condition) & (probes[:, 2:] != galleries[:, 2])
+
+
+class CasiaB(Protocol):
+    gallery_rule = "walks nm-01 to nm-04"
+    probe_rule = "walks nm-05, nm-06, bg and cl"
+    ranking_rule = Sustech1k.ranking_rule
+    cross_view = True
+
+    def gallery(self, walks: Embeddings) -> np.ndarray:
+        return np.isin(walks.condition, [f"nm-0{number}" for number in range(1, 5)])
+
+    def probes(self, walks: Embeddings) -> dict[str, np.ndarray]:
+        tags = {"NM": ("nm-05", "nm-06"), "BG": ("bg-",), "CL": ("cl-",)}
+        conditions = {name: _containing(walks.condition, *own) for name, own in tags.items()}
+        return conditions | {OVERALL: np.any(list(conditions.values()), axis=0)}
+
+
 class Walks(Protocol):
     gallery_rule = f"walks whose condition is {GALLERY_CONDITION}"
     probe_rule = f"walks whose condition is not {GALLERY_CONDITION}"
@@ -100,13 +151,15 @@ class Walks(Protocol):
 def protocol_named(
     name: str, probe_keys: Collection[str] = (), gallery_keys: Collection[str] | None = None
 ) -> Protocol:
-    if name == "freegait":
-        if len(probe_keys) == 0:
-            raise TcfdnetError("The freegait protocol needs a split file with a PROBE_SET. Pass it with --split.")
-        return FreeGait(probe_keys, gallery_keys)
-    if name not in ("sustech1k", "walks"):
-        raise TcfdnetError(f"The protocol must be sustech1k, freegait or walks, not {name!r}.")
-    return Sustech1k() if name == "sustech1k" else Walks()
+    plain: dict[str, Protocol] = {"sustech1k": Sustech1k(), "casia-a": CasiaA(), "casia-b": CasiaB(), "walks": Walks()}
+    listed = {"freegait": FreeGait, "lreid": LReid}
+    if name in plain:
+        return plain[name]
+    if name not in listed:
+        raise TcfdnetError(f"The protocol must be one of {', '.join(sorted([*plain, *listed]))}, not {name!r}.")
+    if len(probe_keys) == 0:
+        raise TcfdnetError(f"The {name} protocol needs a split file with a PROBE_SET. Pass it with --split.")
+    return listed[name](probe_keys, gallery_keys)
 
 
 def walk_keys(walks: Embeddings) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Published cross-modal accuracy, in percent. None of it was reproduced here."""
+"""Published accuracy, in percent. None of it was reproduced here."""
 
 from dataclasses import dataclass
 
@@ -22,7 +22,12 @@ class Benchmark:
         return official and people >= 0.9 * self.test_people and walks >= 0.5 * self.test_walks
 
 
-BENCHMARKS = {"sustech1k": Benchmark("SUSTech1K", 250, 800, 19_228), "freegait": Benchmark("FreeGait", 500, 695, 6_921)}
+BENCHMARKS = {
+    "sustech1k": Benchmark("SUSTech1K", 250, 800, 19_228),
+    "freegait": Benchmark("FreeGait", 500, 695, 6_921),
+    "lreid": Benchmark("LReID", 222, 100, 394),
+    "casia-b": Benchmark("CASIA-B", 74, 50, 5_500),
+}
 
 NA = None
 # Tables 1 and 2: rank-1 for each condition and Overall, then Overall's rank-5.
@@ -79,18 +84,29 @@ _FREEGAIT = {
         "UniCrossGait": (56.6, NA),
     },
 }
-_SOURCES = {"UniCrossGait": UNICROSSGAIT, "DiffCrossGait": SECOND_HAND}
+_TABLES: dict[str, dict] = {
+    "sustech1k": _SUSTECH1K,
+    "freegait": _FREEGAIT,
+    "lreid": {"lidar_to_lidar": {"ReID3D": (94.0, NA, NA)}},
+    "casia-b": {"camera_to_camera": {"GaitGL": (97.4, 94.5, 83.8), "GaitBase": (97.6, 94.0, 77.4)}},
+}
+_SOURCES = {"UniCrossGait": UNICROSSGAIT, "DiffCrossGait": SECOND_HAND, "ReID3D": "its paper (arXiv 2312.03033)"}
+_SOURCES |= dict.fromkeys(("GaitGL", "GaitBase"), "OpenGait's model zoo")
 
 
 def published_columns(protocol: str) -> list[tuple[str, str]]:
-    """The condition and metric of each column of the paper's table."""
+    """The condition and metric of each column of the published table."""
+    if protocol == "lreid":
+        return [(OVERALL, metric) for metric in ("rank1", "rank3", "mAP")]
+    if protocol == "casia-b":
+        return [(condition, "rank1") for condition in ("NM", "BG", "CL")]
     conditions = SUSTECH1K_CONDITIONS if protocol == "sustech1k" else [OVERALL]
     return [*((condition, "rank1") for condition in conditions), (OVERALL, "rank5")]
 
 
 def published_rows(protocol: str) -> dict[str, list[dict]]:
     """For each direction, rows of `method`, `source` and `results[condition][metric]`."""
-    tables: dict = _SUSTECH1K if protocol == "sustech1k" else _FREEGAIT
+    tables = _TABLES[protocol]
     rows: dict[str, list[dict]] = {direction: [] for direction in tables}
     for direction, table in tables.items():
         for method, values in table.items():

@@ -126,18 +126,15 @@ def _score_direction(
     conditions, gallery_rows = rules.probes(probes), np.flatnonzero(rules.gallery(gallery))
     rows = np.flatnonzero(np.any(list(conditions.values()), axis=0))
     searches = search(probes, rows, gallery, gallery_rows, rules, metric)
-    if rules.cross_view:
-        counts = probes.view[rows, None] != searches.views
-        stratum = np.unique(probes.view[rows], return_inverse=True)[1]
-    else:
-        counts, stratum = np.isfinite(searches.ranks.first), np.zeros(len(rows), int)
-    ranks, cells = searches.ranks, counts.sum(axis=1)
+    ranks, viewpoints = searches.ranks, rules.viewpoints(probes)[rows]
+    stratum = np.unique(viewpoints, return_inverse=True)[1] if rules.cross_view else np.zeros(len(rows), int)
     cmc = [ranks.first <= rank for rank in range(1, CMC_RANKS + 1)]
-    values = [cmc[0], cmc[4], cmc[9], ranks.precision, ranks.inverse_penalty, ranks.chance, *cmc]
-    totals = 100.0 * np.column_stack([(value * counts).sum(axis=1) for value in values])
+    values = np.array([cmc[0], cmc[4], cmc[9], ranks.precision, ranks.inverse_penalty, ranks.chance, *cmc])
 
     results = {}
     for name, mask in conditions.items():
+        counts = rules.searched(viewpoints, searches.views, name) if rules.cross_view else np.isfinite(ranks.first)
+        totals, cells = 100 * np.einsum("vpg,pg->pv", values, counts.astype(float)), counts.sum(axis=1)
         kept = mask[rows] & (cells > 0)
         if not kept.any():
             continue
@@ -145,14 +142,14 @@ def _score_direction(
         result: dict[str, Any] = dict(zip((*METRICS, "chance"), means, strict=False))
         result |= {"probes": int(kept.sum()), "probes_left_out": int(mask.sum() - kept.sum())}
         if rules.cross_view:
-            views = len(np.union1d(probes.view, gallery.view))
+            views = np.union1d(rules.viewpoints(probes), rules.viewpoints(gallery))
             filled = int(cells[kept][np.unique(stratum[kept], return_index=True)[1]].sum())
-            result |= {"cells": filled, "empty_cells": views * (views - 1) - filled}
+            result |= {"cells": filled, "empty_cells": int(rules.searched(views, views, name).sum()) - filled}
         subjects = probes.subject[rows[kept]]
         if resamples and len(set(subjects)) > 1:
             ends = bootstrap_interval(totals[kept, : len(METRICS)], cells[kept], stratum[kept], subjects, resamples)
             result["ci95"] = dict(zip(METRICS, ends.clip(0, 100).tolist(), strict=True))
-        results[name] = result | {"cmc": means[-CMC_RANKS:]}
+        results[name] = result | {"rank3": means[2 - CMC_RANKS], "cmc": means[-CMC_RANKS:]}
     overall = conditions[OVERALL][rows]
     open_set = open_set_rates(searches, overall, fpirs)
     return DirectionScores(results, open_set, probes, rows, gallery, gallery_rows, searches, overall)

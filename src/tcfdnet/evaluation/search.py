@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tcfdnet.evaluation.embeddings import Embeddings
-from tcfdnet.evaluation.protocols import Protocol
+from tcfdnet.evaluation.protocols import OVERALL, Protocol
 from tcfdnet.evaluation.ranking import Ranks, rank_matches
 from tcfdnet.scoring.distance import Metric, distance
 
@@ -67,8 +67,9 @@ def search(
         for index, columns in enumerate(view_columns):
             by_view[:, block, index] = rank_matches(distances[:, columns], matches[:, columns])
         if protocol.cross_view:
-            for name, columns in zip(views, view_columns, strict=True):
-                distances[protocol.viewpoints(probes)[probe_rows[block]] == name, columns] = np.inf
+            searched = protocol.searched(protocol.viewpoints(probes)[probe_rows[block]], views, OVERALL)
+            for counts, columns in zip(searched.T, view_columns, strict=True):
+                distances[~counts, columns] = np.inf
         elif protocol.ranks_people:
             people = np.minimum.reduceat(distances, run_starts, axis=1)
             whole[:, block, 0] = rank_matches(people, matches[:, run_starts])

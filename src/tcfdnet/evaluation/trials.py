@@ -56,7 +56,7 @@ class Trials:
     def pictures(self, modality: Modality, row: int) -> np.ndarray:
         assert self.store
         entry = self.entries[modality][row]
-        kinds = [Rendition.SILHOUETTE] if modality is Modality.CAMERA else [Rendition.DEPTH, Rendition.RELIEF]
+        kinds = [kind for kind in Rendition if kind.is_camera == (modality is Modality.CAMERA)]
         return picture(self.store.frames(entry, next(kind for kind in kinds if kind in entry.spans)))
 
 
@@ -73,11 +73,12 @@ def open_trials(
     else:
         refuse_packed(data)
         dataset = find_dataset(data, layout)
+        split = split or dataset.own_split()
         protocol_named(protocol or dataset.layout.name, split.probe_keys if split else ())  # refuses early
         tested = _tested({place.subject for place in dataset.places}, split)
         model = load_model()
         # Only the whole dataset has the identity that tells whether the model was trained on it.
-        if tested.isdisjoint(model.trained_subjects):
+        if not any(person in model.trained_subjects for person in tested):
             dataset = replace(dataset, places=[place for place in dataset.places if place.subject in tested])
         # Packing is what guarantees the walks and the figures of a dataset that was packed beforehand.
         with tempfile.TemporaryDirectory(prefix="tcfdnet-") as folder:
@@ -109,13 +110,17 @@ def _from_archive(path: Path, split: Split | None) -> Trials:
 
 def _from_store(store: Store, split: Split | None, load_model: Callable[[], "Recognizer"]) -> Trials:
     tested = _tested({entry.subject for entry in store.entries}, split)
+    model = load_model()
     entries = {
         modality: seen
         for modality in Modality
-        if (seen := [e for e in store.entries if e.subject in tested and has_modality(e, modality)])
+        if model.config.reads(modality)
+        and (seen := [e for e in store.entries if e.subject in tested and has_modality(e, modality)])
     }
+    if not entries:
+        raise TcfdnetError(f"This model learned from {model.config.sensors} walks alone, and {store.folder} has none.")
     sensors = {modality: _labelled(np.zeros((len(seen), 1, 1)), seen) for modality, seen in entries.items()}
-    return Trials(sensors, store.manifest.protocol, split, store, load_model(), entries)
+    return Trials(sensors, store.manifest.protocol, split, store, model, entries)
 
 
 def _labelled(vectors: np.ndarray, entries: list[Entry]) -> Embeddings:

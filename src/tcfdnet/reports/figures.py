@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from tcfdnet.evaluation import OVERALL, DirectionScores, Embeddings, Evaluation
+from tcfdnet.evaluation.protocols import SAME_VIEW
 from tcfdnet.evaluation.search import MAX_VIEWS
 from tcfdnet.reports.tables import direction_title
 from tcfdnet.scoring.distance import distance
@@ -133,9 +134,19 @@ def view_matrix(evaluation: Evaluation, scores: DirectionScores) -> tuple[np.nda
     views, row = np.unique(labels, return_inverse=True)
     hits, counts = np.zeros((2, len(views), first.shape[1]))
     np.add.at(hits, row, first == 1)
-    np.add.at(counts, row, np.isfinite(first) | evaluation.rules.cross_view)
+    np.add.at(
+        counts,
+        row,
+        _compared(evaluation, labels, scores.searches.views) if evaluation.rules.cross_view else np.isfinite(first),
+    )
     matrix = 100 * hits / np.where(counts > 0, counts, np.nan)
     return matrix[:MAX_VIEWS], views[:MAX_VIEWS].tolist(), scores.searches.views.tolist()
+
+
+def _compared(evaluation: Evaluation, probes: np.ndarray, galleries: np.ndarray) -> np.ndarray:
+    return evaluation.rules.searched(probes, galleries, OVERALL) | evaluation.rules.searched(
+        probes, galleries, SAME_VIEW
+    )
 
 
 def _views(axes: Axes, matrix: np.ndarray, probe_views: list[str], gallery_views: list[str]) -> None:

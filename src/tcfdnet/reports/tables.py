@@ -1,17 +1,19 @@
-"""Tables of the results in `evaluate`'s document, and their forms as LaTeX and CSV."""
+"""Tables of the results in `evaluate`'s document, and their forms as text, LaTeX and CSV."""
 
 import statistics
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from tcfdnet.evaluation.protocols import OVERALL
 from tcfdnet.evaluation.published import PAPER, published_columns
 from tcfdnet.evaluation.scores import METRICS
+from tcfdnet.reports.terminal import aligned, printable
 from tcfdnet.spreadsheet import to_csv
 
 Document = Mapping[str, Any]
 THIS_RUN = "This run"
-_HEADINGS = {"rank1": "Rank-1", "rank5": "Rank-5", "rank10": "Rank-10", "mAP": "mAP", "mINP": "mINP"}
+_HEADINGS = {"rank1": "Rank-1", "rank3": "Rank-3", "rank5": "Rank-5", "rank10": "Rank-10", "mAP": "mAP", "mINP": "mINP"}
 _LATEX = str.maketrans(
     {symbol: f"\\{symbol}" for symbol in "&%$#_{}"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "±": r"$\pm$"}
@@ -106,10 +108,22 @@ def _beside_published(document: Document, direction: str) -> Table:
         [method, *(_figure(results.get(condition, {}).get(metric)) for condition, metric in columns)]
         for method, results in methods.items()
     ]
-    header = ["Method", *(condition for condition, _ in columns[:-2]), "Rank-1", "Rank-5"]
+    header = ["Method", *(_HEADINGS[metric] if condition == OVERALL else condition for condition, metric in columns)]
     others = "".join(f" {row['method']}: {row['source']}." for row in published if row["source"] != PAPER)
-    note = f"Published rows were not reproduced here. They are from the {PAPER}, except:{others}"
+    ours = f" They are from the {PAPER}, except:" if any(row["source"] == PAPER for row in published) else ""
+    note = f"Published rows were not reproduced here.{ours}{others}"
     return Table(f"{direction_title(direction)}, beside published results (%)", header, rows, note)
+
+
+def to_text(table: Table) -> str:
+    parts = printable(table.caption), aligned(table.header, table.rows), printable(table.note)
+    return "\n".join(filter(None, parts))
+
+
+def document_text(document: Document) -> str:
+    facts = "\n".join(printable(f"{label + ':':<10}{text}") for label, text in describe(document))
+    notes = "\n".join(printable(f"Note: {note}") for note in document["notes"])
+    return "\n\n".join(filter(None, [facts, *map(to_text, result_tables(document)), notes]))
 
 
 def to_latex(tables: Sequence[Table], preface: str = "") -> str:

@@ -1,11 +1,11 @@
-"""What the layouts share: each keeps one walk in a folder `<subject>/<condition>/<view>`."""
+"""What the layouts share: most keep one walk in a folder `<subject>/<condition>/<view>`."""
 
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from tcfdnet.data.store import Protocol
+from tcfdnet.data.store import Protocol, Split
 from tcfdnet.errors import TcfdnetError
 from tcfdnet.walk import Modality, Walk
 from tcfdnet.walk.checks import checked_fps
@@ -49,7 +49,28 @@ class Layout:
 
     name: Protocol
     expected: str  # for messages
-    paired = True  # whether a walk that lacks a sensor is a fault
+    sensors: tuple[Modality, ...] = tuple(Modality)
+    paired = True  # whether a walk that lacks one of them is a fault
+
+    def places(self, people: list[Path], problems: list[str]) -> list[Place]:
+        """The walks under the dataset's top folders. Those that should lead to a walk and do not join `problems`."""
+        return [
+            Place(subject.name, condition.name, view.name)
+            for subject in people
+            for condition in subfolders(subject, "condition", problems)
+            for view in subfolders(condition, "view", problems)
+        ]
+
+    def folder(self, root: Path, place: Place) -> Path:
+        return root.joinpath(*place)
+
+    def contents(self, folder: Path) -> list[Path]:
+        """Every file whose change should have the walk packed again."""
+        return [path for path in sorted(folder.rglob("*")) if path.is_file()]
+
+    def split(self, root: Path, places: list[Place]) -> Split | None:
+        """The owners' split, where it needs no file of the user's."""
+        return None
 
     def files(self, folder: Path, modality: Modality) -> list[Path]:
         """The files and folders in which this layout keeps one sensor's walk, chosen by name."""
@@ -61,6 +82,25 @@ class Layout:
 
     def check(self, folders: list[Path], reading: Reading) -> None:
         """Refuse, from a few walks, a dataset whose every walk would fail or mislead."""
+
+
+def subfolders(folder: Path, level: str, problems: list[str]) -> list[Path]:
+    try:
+        paths = children(folder)
+    except TcfdnetError as error:
+        problems.append(str(error))
+        return []
+    folders = []
+    for path in paths:
+        if path.name != path.name.encode(errors="replace").decode():
+            problems.append(f"{str(path)!a} has a name that is not valid text. Rename it.")
+        elif path.is_dir():
+            folders.append(path)
+        elif path.stem.lower() in tuple(Modality) or not path.exists():
+            problems.append(f"{path} is not in a <subject>/<condition>/<view> folder, or is a broken link.")
+    if not paths:
+        problems.append(f"{folder} is empty: it should hold a folder for each {level}.")
+    return folders
 
 
 def children(folder: Path) -> list[Path]:
