@@ -12,7 +12,7 @@ from tcfdnet import Modality, TcfdnetError
 from tcfdnet.config import ModelConfig
 from tcfdnet.inference import fingerprint, folder
 from tcfdnet.inference.folder import read_model, write_model
-from tcfdnet.inference.provenance import Provenance
+from tcfdnet.inference.provenance import Provenance, TrainedSubjects
 from tcfdnet.shipped import SHIPPED, find_shipped, shipped_models
 
 FIRST_SHIPPED = "cf70e7201b29e33f"
@@ -105,6 +105,17 @@ def test_a_model_is_never_shown_another_version_of_its_input(model, monkeypatch)
     monkeypatch.setitem(fingerprint.RENDITION_VERSIONS, "silhouette", 2)
     with pytest.raises(TcfdnetError, match="learned from version 1 of the silhouette input"):
         read_model(model)
+
+
+def test_a_model_knows_its_training_people_without_their_names(tmp_path):
+    names, stored = ["Ada Lovelace", "Zoë Smith"], []
+    for path in tmp_path / "one", tmp_path / "other":
+        written(path, provenance=Provenance(subjects=names))
+        assert not any(b"Lovelace" in file.read_bytes() for file in path.iterdir())
+        stored.append(read_model(path).provenance)
+    assert set(stored[0].subjects).isdisjoint(stored[1].subjects)
+    for provenance in *stored, stored[0].without_names(), Provenance(subjects=names):
+        assert [name for name in [*names, "Ada"] if name in TrainedSubjects(provenance)] == names
 
 
 def test_every_shipped_model_is_found_by_its_fingerprint():

@@ -66,9 +66,8 @@ def write_model(
 ) -> str:
     """Write the description and the weights into `folder`, and return the fingerprint."""
     renditions = rendition_versions(msgspec.json.decode(blueprint, type=_Blueprint).config)
-    description = Description(
-        FORMAT_VERSION, msgspec.Raw(blueprint), msgspec.Raw(msgspec.json.encode(provenance)), renditions
-    )
+    seen = msgspec.json.encode(provenance.without_names())
+    description = Description(FORMAT_VERSION, msgspec.Raw(blueprint), msgspec.Raw(seen), renditions)
     rows = {f"cohort.{modality}": np.ascontiguousarray(own, np.float16) for modality, own in cohort.items()}
     seals = _seals(description, weights, rows)
     try:

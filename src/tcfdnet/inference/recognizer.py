@@ -10,6 +10,7 @@ import numpy as np
 from tcfdnet.inference.batching import Engine
 from tcfdnet.inference.choice import engine_for
 from tcfdnet.inference.folder import StoredModel, read_model
+from tcfdnet.inference.provenance import TrainedSubjects
 from tcfdnet.inference.sharding import map_across_processes
 from tcfdnet.preprocess import network_input
 from tcfdnet.preprocess.clips import covering_clips, rendition_for
@@ -39,7 +40,7 @@ class Recognizer:
         self.shape = self.config.embedding_shape
         self.fingerprint, self.cohort = bundle.fingerprint, bundle.cohort
         self.simulated = bundle.provenance.simulated
-        self.trained_on, self.trained_subjects = bundle.provenance.dataset, bundle.provenance.subjects
+        self.trained_on, self.trained_subjects = bundle.provenance.dataset, TrainedSubjects(bundle.provenance)
 
     def embed(self, walks: Iterable[Walk]) -> np.ndarray:
         """Float32 (walks, parts, dim). Sensors and lengths may be mixed."""
