@@ -1,6 +1,7 @@
 import shutil
 from pathlib import Path
 
+import msgspec
 import numpy as np
 import onnx
 import pytest
@@ -12,7 +13,8 @@ import tcfdnet
 from tcfdnet import Modality, TcfdnetError, bundle
 from tcfdnet.bundle import Bundle, save_bundle
 from tcfdnet.config import ModelConfig
-from tcfdnet.inference import choice, fingerprint
+from tcfdnet.data.store import Store
+from tcfdnet.inference import choice
 from tcfdnet.inference.folder import read_model
 from tcfdnet.inference.graphs import write_graphs
 from tcfdnet.inference.runtime import OnnxEngine, open_session
@@ -89,16 +91,13 @@ def test_a_network_that_the_quick_exporter_gets_wrong_goes_to_the_other(monkeypa
     assert b".py" not in graph
 
 
-def test_a_model_of_one_sensor_has_one_graph(walks, tmp_path, monkeypatch, untraced):
-    def lidar_alone(config, modality, both=fingerprint.rendition_for):
-        if modality is Modality.CAMERA:
-            raise TcfdnetError("It reads no camera walk.")
-        return both(config, modality)
-
-    monkeypatch.setattr(fingerprint, "rendition_for", lidar_alone)
-    save_bundle(Bundle(build_network(BARE)), tmp_path / "model", "")
+def test_a_model_of_one_sensor_has_one_graph(walks, simulated, tmp_path):
+    save_bundle(Bundle(build_network(msgspec.structs.replace(BARE, sensors="lidar"))), tmp_path / "model", "")
     assert [graph.name for graph in tmp_path.glob("model/*.onnx")] == ["lidar.onnx"]
     assert_graphs_agree(tmp_path / "model", walks[1:])
+    store = Store(simulated)
+    with pytest.raises(TcfdnetError, match="lidar walks alone"):
+        tcfdnet.load(tmp_path / "model").embed_packed(store, store.entries, Modality.CAMERA)
 
 
 def test_a_failed_export_loses_no_model(tmp_path, monkeypatch, caplog, untraced):

@@ -6,15 +6,12 @@ new settings change no fingerprint.
 
 import hashlib
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 
 import msgspec
 import numpy as np
 
 from tcfdnet.config import ModelConfig
-from tcfdnet.errors import TcfdnetError
 from tcfdnet.preprocess.clips import rendition_for
-from tcfdnet.preprocess.rendition import Rendition
 from tcfdnet.walk import Modality
 
 # The renditions that are past their version 1. A new version makes every model that learned from the old one refuse
@@ -31,17 +28,9 @@ _BUILD_ORDER = """
 """
 
 
-def renditions_of(config: ModelConfig) -> dict[Modality, Rendition]:
-    """What a model is shown of each sensor that it reads."""
-    renditions = {}
-    for modality in Modality:
-        with suppress(TcfdnetError):
-            renditions[modality] = rendition_for(config, modality)
-    return renditions
-
-
 def rendition_versions(config: ModelConfig) -> dict[str, int]:
-    return {kind.value: RENDITION_VERSIONS.get(kind, 1) for kind in renditions_of(config).values()}
+    renditions = (rendition_for(config, modality).value for modality in Modality if config.reads(modality))
+    return {rendition: RENDITION_VERSIONS.get(rendition, 1) for rendition in renditions}
 
 
 def digest(facts: object, tensors: Mapping[str, np.ndarray]) -> str:

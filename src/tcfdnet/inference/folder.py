@@ -15,7 +15,7 @@ from safetensors.numpy import save_file
 from tcfdnet.config import ModelConfig
 from tcfdnet.errors import TcfdnetError
 from tcfdnet.files import read_versioned_json
-from tcfdnet.inference.fingerprint import digest, format_1_fingerprint, rendition_versions, renditions_of
+from tcfdnet.inference.fingerprint import digest, format_1_fingerprint, rendition_versions
 from tcfdnet.inference.provenance import Provenance
 from tcfdnet.walk import Modality
 
@@ -50,7 +50,7 @@ class StoredModel:
 
     @property
     def sensors(self) -> list[Modality]:
-        return list(renditions_of(self.config))
+        return [modality for modality in Modality if self.config.reads(modality)]
 
 
 def is_model(path: Path) -> bool:

@@ -39,7 +39,7 @@ def read_graphs(model: StoredModel) -> dict[Modality, bytes] | None:
         graphs = {modality: (model.folder / f"{modality}.onnx").read_bytes() for modality in model.sensors}
     except OSError as error:
         raise TcfdnetError(f"Cannot read {error.filename}: {error.strerror}. {how_to_add_graphs(model)}") from error
-    if index.checksums != _checksums(model, graphs):
+    if not _checksums(model, graphs).items() <= index.checksums.items():
         raise TcfdnetError(
             f"The graphs in {model.folder} do not match its fingerprint: one is damaged, was edited, or is another "
             f"model's. {how_to_add_graphs(model)}"

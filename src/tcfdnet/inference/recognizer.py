@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
+from tcfdnet.errors import TcfdnetError
 from tcfdnet.inference.batching import Engine
 from tcfdnet.inference.choice import engine_for
 from tcfdnet.inference.folder import StoredModel, read_model
@@ -50,6 +51,8 @@ class Recognizer:
 
     def embed_packed(self, store: "Store", entries: Sequence["Entry"], modality: Modality) -> np.ndarray:
         """Likewise for one sensor's walks in a packed dataset, however short, as the protocols require."""
+        if entries and not self.config.reads(modality):
+            raise TcfdnetError(f"This model learned from {self.config.sensors} walks alone, and reads no others.")
         kind = rendition_for(self.config, modality)
 
         def read(entry: "Entry") -> Rendered:
