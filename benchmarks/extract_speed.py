@@ -25,7 +25,7 @@ def speed(name: str, recording: Path, folder: Path) -> None:
     wall, cpu = [], []
     for run in range(RUNS):
         started = time.perf_counter(), time.process_time()
-        walks = extract([recording], folder / f"{name}-{run}")
+        walks = extract([recording], folder / f"{name}-{run}").walks
         wall.append(SECONDS / (time.perf_counter() - started[0]))
         cpu.append(SECONDS / (time.process_time() - started[1]))
     print(

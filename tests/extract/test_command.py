@@ -34,9 +34,21 @@ def test_written_walks_are_the_ones_found(run_cli, pair, tmp_path):
     assert (status, "already exists" in error) == (2, True)
 
 
-def test_a_failure_leaves_nothing(run_cli, pair, tmp_path):
-    assert run_cli("extract", pair, "missing.mp4", "--out", tmp_path / "out")[0] == 2
-    assert list(tmp_path.iterdir()) == []
+def test_an_unreadable_file_fails_after_the_others_are_written(run_cli, pair, tmp_path):
+    status, output, error = run_cli("extract", "missing.mp4", pair, "--out", tmp_path / "out", "--json")
+    answer = json.loads(output)
+    assert (status, len(answer["walks"]), "missing.mp4" in error) == (2, 2, True)
+    assert ["assumed" in answer["warnings"][0], "missing.mp4" in answer["warnings"][1]] == [True, True]
+    assert json.loads((tmp_path / "out/walks.json").read_text())["warnings"] == answer["warnings"]
+
+
+def test_without_a_walk_or_with_a_subjects_file_missing_nothing_is_written(run_cli, pair, scans, tmp_path):
+    quiet, out = save_scans([scans[0]] * 12, tmp_path / "quiet"), tmp_path / "new/out"
+    status, output, error = run_cli("extract", quiet, "--out", out, "--json")
+    assert (status, json.loads(output)["walks"], "No walker found" in error) == (0, [], True)
+    assert run_cli("extract", "missing.mp4", "--out", out)[0] == 2
+    assert run_cli("extract", pair, "missing.mp4", "--subject", "Ada", "--person", 1, "--out", out)[0] == 2
+    assert list(out.parent.iterdir()) == []
 
 
 def test_dark_on_light_masks_need_invert(run_cli, actors, tmp_path):

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from tcfdnet import read_walk
-from tcfdnet.extract.detection import Flaw
+from tcfdnet.extract.detection import Flaw, Moment
 from tcfdnet.extract.learned import describe_masks
 from tcfdnet.extract.tracker import follow
 
@@ -29,7 +29,7 @@ def test_for_a_moving_camera_the_legs_say_who_walks(actors):
     followed = [np.roll(mask, 240 - round(np.nonzero(mask)[1].mean()), axis=1) for mask in masks]
     panned_past = [np.roll(masks[0], -5 * step, axis=1) for step in range(20)]
     for views, kept in (followed, 20), (panned_past, 0):
-        (track,) = follow((describe_masks([mask], frame) for mask in views), 10)
+        (track,) = follow((Moment(n, n / 10, describe_masks([mask], frame)) for n, mask in enumerate(views)), 10)
         assert len(track.kept) == kept
 
 

@@ -2,10 +2,14 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tcfdnet.extract.detection import Detection, Flaw
-from tcfdnet.extract.tracker import follow
+from tcfdnet.extract.detection import Detection, Flaw, Moment
+from tcfdnet.extract.tracker import follow as follow_moments
 
 FPS = 10
+
+
+def follow(frames, fps):
+    return follow_moments((Moment(number, number / fps, seen) for number, seen in enumerate(frames)), fps)
 
 
 def blob(people):

@@ -7,7 +7,7 @@ from gallery.fakes import FakeModel, masks_of, scans_of
 
 from tcfdnet import Gallery
 from tcfdnet.io import write_walk
-from tcfdnet.workflows.find import Found
+from tcfdnet.workflows.find import Findings, Found
 
 
 @pytest.fixture(autouse=True)
@@ -20,7 +20,7 @@ def _fake_model(monkeypatch, tmp_path):
 def _recording(monkeypatch):
     """Every path is a recording in which Ben passes, then a stranger."""
     found = [Found(masks_of(1), 5, 15, 0.5, 1.6, True), Found(masks_of(20), 40, 69, 4.0, 7.0, True)]
-    monkeypatch.setattr("tcfdnet.workflows.find.walks_in", lambda path, **options: found)
+    monkeypatch.setattr("tcfdnet.workflows.identify.find", lambda path, options: Findings(found))
 
 
 def saved(walk, name):
@@ -30,7 +30,7 @@ def saved(walk, name):
 
 def test_enrol_then_identify_across_sensors(run_cli, run_json, site):
     status, out, _ = run_cli("enroll", site.path, "Ida", saved(scans_of(9), "ida.npz"), "--basis", "consent")
-    assert (status, out) == (0, f"Enrolled Ida in {site.path}: 1 walk(s) (lidar).\n")
+    assert (status, out) == (0, "Enrolled Ida as a new person, with 1 walk(s).\n")
     ida, stranger = run_json("identify", site.path, saved(masks_of(9), "a.npz"), saved(masks_of(20), "b.npz"))
     assert (ida["walk"], ida["match"], stranger["walk"], stranger["match"]) == ("a.npz", "Ida", "b.npz", None)
     assert [list(candidate) for candidate in ida["candidates"]] == [["name", "score"]] * 5

@@ -33,6 +33,28 @@ def las(points, path):
     data.write(path)
 
 
+def floats(more):
+    def write(points, path):
+        further = np.random.default_rng(0).integers(0, [255, 32, 2][:more], (len(points), more))
+        np.c_[points, further].astype("<f4").tofile(path)
+
+    return write
+
+
+def old_pcd(header):
+    return lambda points, path: path.write_bytes(
+        f"{header.format(len(points))}DATA binary\n".encode() + points.astype("<f4").tobytes()
+    )
+
+
+def pcl_ply(points, path, camera=(0, 0, 0)):
+    vertex, view = ("".join(f"property float {start}{axis}\n" for axis in "xyz") for start in ("", "view_p"))
+    elements = f"element vertex {len(points)}\n{vertex}element face 0\nelement camera 1\n{view}"
+    header = f"ply\nformat binary_little_endian 1.0\n{elements}end_header\n"
+    path.write_bytes(header.encode() + np.r_[points, [camera]].astype("<f4").tobytes())
+
+
+RETURNS = "X1 (m), Y1 (m), Z1 (m), X2 (m), Y2 (m), Z2 (m)"
 WRITERS = {
     "ascii.pcd": pcd(Encoding.ASCII),
     "binary.PCD": pcd(Encoding.BINARY),
@@ -41,6 +63,18 @@ WRITERS = {
     "a.las": las,
     "a.laz": las,
     "kitti.bin": lambda points, path: np.c_[points, points[:, 0]].astype("<f4").tofile(path),
+    "nuscenes.pcd.bin": floats(2),
+    "five.bin": floats(2),
+    "three.bin": floats(0),
+    "six.bin": floats(3),
+    "pcl.ply": pcl_ply,
+    "no-count.pcd": old_pcd("VERSION 0.7\nFIELDS x y z\nSIZE 4 4 4\nTYPE F F F\nWIDTH {0}\nHEIGHT 1\nPOINTS {0}\n"),
+    "v6.pcd": old_pcd("VERSION .6\nFIELDS x y z\nSIZE 4 4 4\nTYPE F F F\nCOUNT 1 1 1\nWIDTH {0}\nHEIGHT 1\n"),
+    "v5.pcd": old_pcd("# .PCD v.5\r\nCOLUMNS x y z\r\nPOINTS {0}\r\n"),
+    "padded.pcd": old_pcd("FIELDS x _ y z _\nSIZE 4 1 4 4 1\nTYPE F U F F U\nCOUNT 1 0 1 1 0\nPOINTS {0}\n"),
+    "ouster.csv": text("9001,8,473,{},{},{},1,2,3", "# frame num: 9\n# TIMESTAMP (ns), ROW, COLUMN, " + RETURNS),
+    "words.csv": text("1,{},{},{}", "normal_x,Position X [m],Position Y [m],Position Z [m]"),
+    "survey.csv": text("7.5,{},{},{}", "GPS time,Easting,Northing,Elevation"),
     "a.npy": lambda points, path: np.save(path, np.c_[points, points]),
     "records.npy": lambda points, path: np.save(path, np.rec.fromarrays(points.T[::-1], names="Z,Y,X")),
     "plain.xyz": text("  {}   {} {}"),
@@ -87,6 +121,59 @@ def test_empty_cells_are_missing_returns_and_a_bad_cell_names_its_line(tmp_path)
     (tmp_path / "a.csv").write_text("x,y,z\n1,2,3\n4,five,6\n")
     with pytest.raises(TcfdnetError, match="line 3"):
         read_cloud(tmp_path / "a.csv")
+
+
+def test_a_first_row_is_never_taken_for_a_title(tmp_path):
+    wide = "1.5,-2,3".translate({code: code + 0xFEE0 for code in b"0123456789.-"})
+    (tmp_path / "a.csv").write_text(f"{wide}\n4,5,6\n", encoding="utf-8")
+    assert read_cloud(tmp_path / "a.csv").tolist() == [[1.5, -2, 3], [4, 5, 6]]
+    (tmp_path / "a.csv").write_text("1,2..5,3\n4,5,6\n")
+    with pytest.raises(TcfdnetError, match="line 1"):
+        read_cloud(tmp_path / "a.csv")
+
+
+def test_columns_that_are_headed_as_something_else_are_not_taken_for_a_place(tmp_path):
+    (tmp_path / "a.csv").write_text("time,row,range,a,b,c\n1.5,2,3,4,5,6\n")
+    with pytest.raises(TcfdnetError, match="no columns headed x, y and z"):
+        read_cloud(tmp_path / "a.csv")
+
+
+def test_a_viewpoint_says_where_the_sensor_stood(clouds, tmp_path):
+    place, turn = np.array([-4, 8, 1.5]), np.array([[0, 1, 0], [-1, 0, 0], [0, 0, 1]])
+    write = old_pcd("FIELDS x y z\nPOINTS {0}\nVIEWPOINT -4 8 1.5 0.70710678 0 0 0.70710678\n")
+    # As a spinning LiDAR sees it, in beams a degree apart.
+    ranges = [np.hypot(cloud[:, 0], cloud[:, 1]) for cloud in clouds]
+    beams = [np.c_[c[:, :2], r * np.tan(np.round(c[:, 2] / r * 57) / 57)] for c, r in zip(clouds, ranges, strict=True)]
+    for form, save in {
+        "in the map.pcd": lambda cloud, path: write(cloud @ turn + place, path),
+        "beside its pose.pcd": write,
+        "in the map.ply": lambda cloud, path: pcl_ply(cloud + place, path, place),
+    }.items():
+        (tmp_path / form).mkdir()
+        for number, cloud in enumerate(beams):
+            save(cloud, tmp_path / form / f"{number} {form}")
+        assert_same(read_walk(tmp_path / form), beams)
+    assert_same(read_walk(tmp_path / "in the map.ply", sensor_at=place), beams)
+    assert np.allclose(read_cloud(tmp_path / "in the map.ply/0 in the map.ply"), beams[0] + place, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        lambda n: "{}.{}".format(*divmod(1_700_000_000_845_788_000 + n * 10**8, 10**9)),
+        lambda n: "scan_{}_{}".format(*divmod(1_700_000_000_800_000 + n * 10**5, 10**6)),
+        lambda n: "{}-{}".format(*divmod(1_700_000_000_812 + n * 100, 1000)),
+        lambda n: "{}.{}".format(*divmod(41_845_788_000 + n * 10**8, 10**9)),
+        lambda n: f"{1_700_000_000 + (n + 8) // 10}_{(n + 8) % 10 + 1}",
+        lambda n: f"{1_700_000_000.85 + n / 10:.3f}".rstrip("0"),
+    ],
+)
+def test_a_fraction_of_a_second_may_have_lost_its_leading_zeros(clouds, tmp_path, name):
+    for number, cloud in enumerate(clouds):
+        np.save(tmp_path / f"{name(number)}.npy", cloud)
+    walk = read_walk(tmp_path)
+    assert_same(walk, clouds)
+    assert walk.times == pytest.approx(np.arange(12) / 10, abs=1e-5)
 
 
 def test_names_that_are_times_give_the_order_and_the_rate(clouds, tmp_path):

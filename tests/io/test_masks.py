@@ -1,5 +1,6 @@
 import subprocess
 import sys
+import tracemalloc
 
 import cv2
 import numpy as np
@@ -8,6 +9,7 @@ from PIL import Image
 
 from tcfdnet import TcfdnetError, Walk, read_walk
 from tcfdnet.io import write_walk
+from tcfdnet.io.walks import read_dataset_walk
 from tcfdnet.preprocess import align_silhouette
 from tcfdnet.walk import Form
 
@@ -26,7 +28,17 @@ def cut_out(mask):
     return np.dstack([np.random.default_rng(0).integers(0, 255, (*mask.shape, 3), np.uint8), mask])
 
 
+def parts(mask):
+    """Numbered as a human parser does, from 1 to 11."""
+    return np.where(mask, 1 + np.arange(120)[:, None] * 11 // 120, 0).astype(np.uint8)
+
+
+PART_COLOURS = np.uint8([[0, 0, 0], *np.random.default_rng(0).choice([64, 128, 192], (11, 3))])
 ARRAYS = {
+    "body parts": parts,
+    "body parts, brightened": lambda m: parts(m) * 20,
+    "body parts, 16-bit": lambda m: parts(m).astype(np.uint16),
+    "body parts, coloured": lambda m: PART_COLOURS[parts(m)],
     "0/1": lambda m: m // 255,
     "bool": lambda m: m > 0,
     "16-bit": lambda m: m.astype(np.uint16) * 257,
@@ -80,9 +92,9 @@ def test_a_mask_video_brings_its_frame_rate(masks, tmp_path):
     for mask in [*masks, 0 * masks[0]]:
         video.write(cv2.cvtColor(mask, cv2.COLOR_GRAY2BGR))
     video.release()
-    walk = read_walk(tmp_path / "m.mp4", fps=5)
+    walk = read_walk(tmp_path / "m.mp4")
     assert walk.fps == 25
-    assert np.mean(np.array(walk.frames[:12]) != masks) < 1e-4
+    assert np.mean(np.array(list(walk.frames[:12])) != masks) < 1e-4
     assert not walk.frames[12].any()
 
 
@@ -167,3 +179,35 @@ def test_plain_walks_are_read_without_heavy_libraries(masks, clouds, tmp_path):
     )
     paths = [tmp_path / "w.npz", save(masks, tmp_path / "m")]
     assert subprocess.check_output([sys.executable, "-c", script, *paths], text=True).strip() == "set()"
+
+
+def test_memory_follows_the_person_and_their_place_is_kept(masks, tmp_path):
+    def full_hd():
+        for number, mask in enumerate(np.tile(masks, (3, 1, 1))):
+            yield cv2.copyMakeBorder(mask, 500, 460, 100 + number, 1660 - number, cv2.BORDER_CONSTANT)
+
+    tracemalloc.start()
+    try:
+        write_walk(Walk.from_masks(full_hd(), stature=1.8), tmp_path / "w.npz")
+        walk = read_walk(tmp_path / "w.npz")
+        assert tracemalloc.get_traced_memory()[1] < 10 * 1920 * 1080
+    finally:
+        tracemalloc.stop()
+    assert walk.nbytes < 1000 * len(walk)
+    assert all(np.array_equal(*pair) for pair in zip(walk.frames, full_hd(), strict=True))
+    left, top, width, height = cv2.boundingRect(masks[0])
+    assert walk.boxes[0].tolist() == [100 + left, 500 + top, 100 + left + width, 500 + top + height]
+    assert (walk.picture, walk.stature) == ((1920, 1080), 1.8)
+
+
+@pytest.mark.parametrize("stature", [180, 0, float("nan"), "1.8"])
+def test_a_stature_must_be_in_metres(masks, stature):
+    with pytest.raises(TcfdnetError, match="stature must be in metres"):
+        Walk.from_masks(masks, stature=stature)
+
+
+def test_a_given_rate_overrides_a_walks_own_but_not_a_datasets(masks, tmp_path):
+    write_walk(Walk.from_masks(masks, 25), tmp_path / "w.npz")
+    np.save(tmp_path / "w.npy", masks)
+    assert read_walk(tmp_path / "w.npz", fps=10).times == pytest.approx(np.arange(12) / 10)
+    assert [read_dataset_walk(tmp_path / name, fps=10).fps for name in ("w.npz", "w.npy")] == [25, 10]

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import logging
 import os
 import signal
@@ -59,6 +60,8 @@ def _unwind_when_stopped() -> None:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a file's name need not be valid text
+        sys.stdout.reconfigure(errors="backslashreplace")
     _unwind_when_stopped()
     # NumPy, SciPy and OpenCV each start BLAS threads, which spin for 2**26 cycles or more before they sleep.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")

@@ -2,24 +2,23 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from tcfdnet.cli import gallery_care
-from tcfdnet.cli.gallery_care import GalleryArgument, NameArgument
+from tcfdnet.cli.gallery_changes import ConfirmOption, GalleryArgument, NameArgument
 from tcfdnet.cli.options import (
     DeviceOption,
     EngineOption,
-    FpsOption,
     JsonOption,
     ModelOption,
-    SensorAtOption,
-    UnitsOption,
-    UpOption,
     answer,
+    fail_for,
     print_json,
+    warn,
 )
+from tcfdnet.cli.reading import reads_recordings
 
 app = typer.Typer()
 app.add_typer(gallery_care.app, name="gallery")
@@ -49,6 +48,7 @@ def demo(
 
 
 @app.command()
+@reads_recordings
 def enroll(
     gallery: GalleryArgument,
     name: NameArgument,
@@ -57,11 +57,9 @@ def enroll(
     keep_walks: Annotated[
         bool, typer.Option("--keep-walks", help="Store the frames too, so they can move to a new model.")
     ] = False,
+    confirm: ConfirmOption = False,
     person: PersonOption = None,
-    fps: FpsOption = None,
-    units: UnitsOption = "m",
-    up: UpOption = "z",
-    sensor_at: SensorAtOption = None,
+    reading: Any = None,
     model: ModelOption = None,
     device: DeviceOption = "auto",
     engine: EngineOption = "auto",
@@ -73,32 +71,22 @@ def enroll(
     """
     from tcfdnet.gallery import Gallery
     from tcfdnet.inference import load
-    from tcfdnet.workflows.find import walks_in
-    from tcfdnet.workflows.identify import enroll_found, one_person
+    from tcfdnet.workflows.identify import chosen_in, enroll_found
 
     site = Gallery(gallery, load(model, device, engine))
-    chosen = [
-        one_person(walks_in(path, fps=fps, units=units, up=up, sensor_at=sensor_at), str(path), person)
-        for path in walks
-    ]
-    enrolled = enroll_found(site, name, chosen, basis=basis, keep_walks=keep_walks)
-    if as_json:
-        print_json(enrolled)
-    else:
-        sensors = ", ".join(walk["modality"] for walk in enrolled["walks"])
-        typer.echo(f"Enrolled {enrolled['name']} in {gallery}: {len(chosen)} walk(s) ({sensors}).")
+    chosen = chosen_in(walks, reading, person)
+    enrolled = enroll_found(site, name, chosen, basis=basis, keep_walks=keep_walks, confirm=confirm)
+    answer(enrolled, enrolled["message"], as_json)
 
 
 @app.command()
+@reads_recordings
 def identify(
     gallery: GalleryArgument,
     walks: WalksArgument,
     top: Annotated[int, typer.Option(min=1, help="How many candidates to list.")] = 5,
     fpir: Annotated[float, typer.Option(help="The share of strangers that may get a name.")] = 0.01,
-    fps: FpsOption = None,
-    units: UnitsOption = "m",
-    up: UpOption = "z",
-    sensor_at: SensorAtOption = None,
+    reading: Any = None,
     model: ModelOption = None,
     device: DeviceOption = "auto",
     engine: EngineOption = "auto",
@@ -110,29 +98,28 @@ def identify(
     """
     from tcfdnet.gallery import Gallery, Records
     from tcfdnet.inference import load
-    from tcfdnet.workflows.find import walks_in
-    from tcfdnet.workflows.identify import describe, identify_found
+    from tcfdnet.workflows.identify import answer_for, describe
 
     Records(gallery).require()
     site = Gallery(gallery, load(model, device, engine))
-    sightings = []
-    for path in walks:
-        found = walks_in(path, fps=fps, units=units, up=up, sensor_at=sensor_at)
-        sightings += identify_found(site, found, str(path), top=top, fpir=fpir)
-    answer(sightings, "\n\n".join(map(describe, sightings)), as_json)
+    answers = [answer_for(site, path, reading, top=top, fpir=fpir) for path in walks]
+    warn(note for each in answers for note in each.notes)
+    if as_json:
+        print_json([entry for each in answers for entry in each.entries])
+    elif read := [each for each in answers if not each.error]:
+        typer.echo("\n\n".join(describe(entry) for each in read for entry in each.entries) or "No walker found.")
+    fail_for([each.error for each in answers if each.error])
 
 
 @app.command()
+@reads_recordings
 def verify(
     first: Annotated[Path, typer.Argument(metavar="WALK", help="A walk, or a recording of one person.")],
     second: Annotated[Path, typer.Argument(metavar="WALK", help="The one to compare it with.")],
     gallery: Annotated[Path | None, typer.Option(help="A gallery of the same site, to judge by.")] = None,
     fmr: Annotated[float, typer.Option(help="The share of different people that may pass as one.")] = 0.01,
     person: PersonOption = None,
-    fps: FpsOption = None,
-    units: UnitsOption = "m",
-    up: UpOption = "z",
-    sensor_at: SensorAtOption = None,
+    reading: Any = None,
     model: ModelOption = None,
     device: DeviceOption = "auto",
     engine: EngineOption = "auto",
@@ -145,19 +132,21 @@ def verify(
     from tcfdnet.gallery import Gallery, templates
     from tcfdnet.gallery import verify as compare
     from tcfdnet.inference import load
-    from tcfdnet.workflows.find import walks_in
-    from tcfdnet.workflows.identify import one_person
+    from tcfdnet.workflows.identify import chosen_in
 
     recognizer = load(model, device, engine)
-    site = Gallery(gallery, recognizer).site() if gallery else None
-    walks = [
-        one_person(walks_in(path, fps=fps, units=units, up=up, sensor_at=sensor_at), str(path), person).walk
-        for path in (first, second)
-    ]
-    one, other = templates(recognizer, walks)
-    result = compare(recognizer, one, other, site, fmr)
+    site = Gallery(gallery, recognizer) if gallery else None
+    if site:
+        site.require()
+    chosen = chosen_in([first, second], reading, person)
+    walks = [one.walk for one in chosen]
+    one, other = site.embed(walks) if site else templates(recognizer, walks)
+    result = site.verify(one, other, fmr=fmr) if site else compare(recognizer, one, other, None, fmr)
+    warnings = [warning for each in chosen for warning in each.warnings]
+    warn(warnings)
     if as_json:
-        print_json(asdict(result))
+        document = asdict(result)
+        print_json(document | {"warnings": [*document.get("warnings", ()), *warnings]})
     else:
         verdict = {True: "The same person", False: "No match", None: "Undecided"}[result.same]
         typer.echo(f"{verdict} (score {result.score:.2f}). {result.reason}")

@@ -15,17 +15,20 @@ from tcfdnet.extract.background import (
     trimmed,
     without_shadow,
 )
-from tcfdnet.extract.detection import Detection, Flaw
-from tcfdnet.extract.lookahead import detect_against_scene
+from tcfdnet.extract.detection import Detection, Flaw, Moment
+from tcfdnet.extract.lighting import Lighting
+from tcfdnet.extract.lookahead import Method, detect_against_scene
+from tcfdnet.extract.stills import Stills
 from tcfdnet.io.source import Source
-from tcfdnet.walk.masks import grey_levels
+from tcfdnet.walk.cutouts import CROP_MARGIN
+from tcfdnet.walk.levels import grey_levels
 
 WORKING_PIXELS = 1920 * 1080
 SMALLEST_THING, SMALLEST_PERSON, LARGEST_MASK = 16, 40, 192  # heights in pixels
 COLOUR_TOLERANCE = 70  # grey levels, over the colours of the upper and the lower body
 
 
-def detect_by_background(source: Source, fps: float) -> Iterator[list[Detection]]:
+def detect_by_background(source: Source, stills: bool) -> Iterator[Moment]:
     sizes: set[tuple[int, ...]] = set()
 
     def prepare(image: np.ndarray) -> np.ndarray:
@@ -34,11 +37,9 @@ def detect_by_background(source: Source, fps: float) -> Iterator[list[Detection]
             raise TcfdnetError(f"{source.name} has pictures of several sizes, so it is not from one fixed camera.")
         return as_rgb(image, source.name)
 
-    moved = (
-        "the whole picture changes, so the camera seems to move. "
-        "For a moving camera, run: tcfdnet extract RECORDING --segmenter learned --out DIR"
-    )
-    return detect_against_scene(source, fps, prepare, empty_scene, _detect, moved)
+    moved = "the whole picture changes, so the camera seems to move. For a moving camera, pass --segmenter learned."
+    method = Method(prepare, empty_scene, _detect, moved, Lighting)
+    return detect_against_scene(source, method, Stills() if stills else None)
 
 
 def _detect(frame: np.ndarray, scene: np.ndarray) -> list[Detection] | None:
@@ -147,9 +148,9 @@ def describe(mask: np.ndarray, offset: tuple[int, int], frame: np.ndarray) -> De
         size = max(1, round(width * LARGEST_MASK / height)), LARGEST_MASK
         body = cv2.threshold(cv2.resize(body, size, interpolation=cv2.INTER_AREA), 127, 255, cv2.THRESH_BINARY)[1]
     # Alignment rounds the scaled width down, which squeezes a narrow picture. One as wide as the body is tall is exact.
-    margin = max(len(body) - body.shape[1], 8)
+    margin = max(len(body) - body.shape[1], 2 * CROP_MARGIN)
     return Detection(
-        data=cv2.copyMakeBorder(body, 4, 4, margin // 2, margin - margin // 2, cv2.BORDER_CONSTANT),
+        data=cv2.copyMakeBorder(body, CROP_MARGIN, CROP_MARGIN, margin // 2, margin - margin // 2, cv2.BORDER_CONSTANT),
         centre=np.array([left + moments["m10"] / moments["m00"], top + height / 2]),
         box=np.array([[left, top], [left + width, top + height]]),
         stature=height,
@@ -159,4 +160,6 @@ def describe(mask: np.ndarray, offset: tuple[int, int], frame: np.ndarray) -> De
         look=look,
         flaw=flaw,
         plural=_heads(body) > 1,
+        upright=height > width,
+        picture=(frame.shape[1], frame.shape[0]),
     )

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import NamedTuple
 
 import numpy as np
 
@@ -31,10 +32,24 @@ class Detection:
     flaw: Flaw | None = None
     plural: bool = False  # it has the two heads, or the breadth, of a pair
     pose: np.ndarray | None = None  # a thumbnail of the legs, where the sensor may move and place tells little
+    upright: bool = True  # taller than it is wide, unlike a car
+    still: np.ndarray | None = None  # a small picture of the whole scene
+    picture: tuple[int, int] | None = None  # the width and height of a camera's
     frame: int = 0
+    time: float = 0.0
+    lasts: float = 0.0  # the seconds that its frame stands for
 
     def covers(self, place: np.ndarray, margin: float) -> bool:
         reach = margin * self.stature
         left, top, right, bottom = self.box.ravel().tolist()
         x, y = place.tolist()
         return left - reach < x < right + reach and top - reach < y < bottom + reach
+
+
+class Moment(NamedTuple):
+    """What was seen in one frame."""
+
+    frame: int
+    time: float
+    detections: list[Detection]
+    cut: bool = False

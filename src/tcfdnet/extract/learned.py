@@ -8,7 +8,7 @@ import numpy as np
 
 from tcfdnet.errors import TcfdnetError, needs_extra
 from tcfdnet.extract.camera import SMALLEST_THING, as_rgb, describe
-from tcfdnet.extract.detection import Detection, Flaw
+from tcfdnet.extract.detection import Detection, Flaw, Moment
 from tcfdnet.io.source import Source
 
 CONFIDENCE = 0.6
@@ -56,10 +56,10 @@ class LearnedSegmenter:
         logits = self._masker(**inputs, multimask_output=False).pred_masks.cpu()
         return list(self._for_masker.post_process_masks(logits, inputs["original_sizes"])[0][:, 0].numpy())
 
-    def detect(self, source: Source) -> Iterator[list[Detection]]:
-        for image in source.frames(1):
-            frame = as_rgb(image, source.name).copy()  # PyTorch wants it writable
-            yield describe_masks(self.masks(frame), frame)
+    def __call__(self, source: Source) -> Iterator[Moment]:
+        for frame in source.frames():
+            picture = as_rgb(frame.data, source.name).copy()  # PyTorch wants it writable
+            yield Moment(frame.number, frame.time, describe_masks(self.masks(picture), picture), frame.cut)
 
 
 def describe_masks(masks: list[np.ndarray], frame: np.ndarray) -> list[Detection]:

@@ -8,9 +8,9 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
-from tcfdnet.extract.detection import Detection, Flaw
+from tcfdnet.extract.detection import Detection, Flaw, Moment
 from tcfdnet.extract.ground import THICKNESS, find_ground
-from tcfdnet.extract.lookahead import detect_against_scene
+from tcfdnet.extract.lookahead import Method, detect_against_scene
 from tcfdnet.io.source import Source
 from tcfdnet.walk.clouds import TALLEST
 from tcfdnet.walk.coordinates import Coordinates, xyz_of
@@ -86,12 +86,12 @@ def _voxels(points: np.ndarray) -> np.ndarray:
     return (x * _CELLS + y) * _CELLS + z
 
 
-def detect_in_scans(source: Source, fps: float, coordinates: Coordinates) -> Iterator[list[Detection]]:
+def detect_in_scans(source: Source, coordinates: Coordinates) -> Iterator[Moment]:
     def prepare(scan: np.ndarray) -> np.ndarray:
         return coordinates.standardise(xyz_of(scan, source.name))
 
     moved = "walls and buildings move between scans, so the LiDAR seems to move. It must stand still."
-    return detect_against_scene(source, fps, prepare, partial(StaticScene, name=source.name), _detect, moved)
+    return detect_against_scene(source, Method(prepare, partial(StaticScene, name=source.name), _detect, moved))
 
 
 def _detect(scan: np.ndarray, scene: StaticScene) -> list[Detection] | None:
@@ -146,5 +146,6 @@ def _describe(points: np.ndarray) -> Detection:
         bulk=len(points) * float(centre @ centre) / height**2,
         look=np.array([high[2] / STATURE_TOLERANCE]),
         flaw=flaw,
+        upright=flaw is not Flaw.MISSHAPEN,
         plural=len(chest) > 0 and np.hypot(*np.ptp(chest, axis=0)) > WIDEST_CHEST,
     )

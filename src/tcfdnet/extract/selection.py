@@ -4,6 +4,8 @@ import numpy as np
 
 from tcfdnet.extract.detection import Detection, Flaw
 
+TICK_S = 0.002  # by which times are rounded
+PATIENCE_S = 1.5  # out of sight
 NEARBY_S = 0.5
 PAIR_S = 0.7
 SLOWEST = 0.13  # statures a second, about 0.2 m/s
@@ -11,13 +13,13 @@ LEAST_GROWTH = 0.04  # a second, as of someone who walks toward a camera 30 m of
 LEAST_LEG_CHANGE = 0.035
 
 
-def flaws_of(detections: list[Detection], fps: float) -> list[Flaw | None]:
+def flaws_of(detections: list[Detection]) -> list[Flaw | None]:
     flaws = [detection.flaw for detection in detections]
     whole = [index for index, flaw in enumerate(flaws) if flaw is None]
-    for index, flaw in zip(whole, _outliers([detections[i] for i in whole], fps), strict=True):
+    for index, flaw in zip(whole, _outliers([detections[i] for i in whole]), strict=True):
         flaws[index] = flaw
     whole = [index for index, flaw in enumerate(flaws) if flaw is None]
-    for index, moving in zip(whole, _moving([detections[i] for i in whole], fps), strict=True):
+    for index, moving in zip(whole, _moving([detections[i] for i in whole]), strict=True):
         flaws[index] = None if moving else Flaw.STILL
     return flaws
 
@@ -28,21 +30,22 @@ def _median(rows: np.ndarray) -> np.ndarray:
     return (ordered[len(rows) // 2] + ordered[(len(rows) - 1) // 2]) / 2
 
 
-def _windows(detections: list[Detection], frames_each_way: float) -> list[slice]:
-    frames = np.array([detection.frame for detection in detections])
-    starts = np.searchsorted(frames, frames - frames_each_way)
-    return list(map(slice, starts, np.searchsorted(frames, frames + frames_each_way, side="right")))
+def _windows(detections: list[Detection], seconds_each_way: float) -> list[slice]:
+    """Around each detection, and at least to the frames beside it."""
+    times = np.array([detection.time for detection in detections])
+    reach = np.maximum(seconds_each_way, np.diff(times).min(initial=PATIENCE_S)) + TICK_S
+    return list(map(slice, np.searchsorted(times, times - reach), np.searchsorted(times, times + reach)))
 
 
-def _outliers(detections: list[Detection], fps: float) -> list[Flaw | None]:
+def _outliers(detections: list[Detection]) -> list[Flaw | None]:
     """A sudden loss of height or bulk is something in front; a sudden gain is something joined on."""
     sizes = np.array([[detection.height, detection.bulk] for detection in detections])
     plural = np.array([detection.plural for detection in detections])
     # A track that shows two heads for long, with no other track to have merged with, was a pair all along.
-    if plural.sum() > max(PAIR_S * fps, 0.15 * len(plural)):
+    if sum(seen.lasts for seen in detections if seen.plural) > PAIR_S + TICK_S and plural.mean() > 0.15:
         return [Flaw.OVERLAPPED] * len(detections)
     flaws: list[Flaw | None] = []
-    for seen, size, nearby in zip(detections, sizes, _windows(detections, 2 * NEARBY_S * fps), strict=True):
+    for seen, size, nearby in zip(detections, sizes, _windows(detections, 2 * NEARBY_S), strict=True):
         usual = _median(sizes[nearby])
         height, bulk = size / usual
         # A sparse LiDAR's heights jump by a beam at a time, so the tolerance follows their usual spread.
@@ -53,16 +56,16 @@ def _outliers(detections: list[Detection], fps: float) -> list[Flaw | None]:
     return flaws
 
 
-def _moving(detections: list[Detection], fps: float) -> list[bool]:
-    windows = _windows(detections, max(NEARBY_S * fps, 1))
+def _moving(detections: list[Detection]) -> list[bool]:
+    windows = _windows(detections, NEARBY_S)
     if detections and detections[0].pose is not None:
         poses = np.array([detection.pose for detection in detections])
         return [np.abs(poses[w] - poses[w].mean(axis=0)).mean() > LEAST_LEG_CHANGE for w in windows]
-    places = np.array([[*seen.centre, seen.frame / fps] for seen in detections])
-    sizes = np.array([[np.log(seen.stature), seen.frame / fps] for seen in detections])
+    places = np.array([[*seen.centre, seen.time] for seen in detections])
+    sizes = np.array([[np.log(seen.stature), seen.time] for seen in detections])
     return [
         _shifts(places[window], seen.stature) or _grows(sizes[wider])
-        for seen, window, wider in zip(detections, windows, _windows(detections, 2.5 * NEARBY_S * fps), strict=True)
+        for seen, window, wider in zip(detections, windows, _windows(detections, 2.5 * NEARBY_S), strict=True)
     ]
 
 

@@ -11,30 +11,34 @@ from statistics import median
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from tcfdnet.extract.detection import Detection, Flaw
-from tcfdnet.extract.selection import flaws_of
+from tcfdnet.extract.detection import Detection, Flaw, Moment
+from tcfdnet.extract.selection import PATIENCE_S, TICK_S, flaws_of
 
 MEMORY_S = 0.8  # of the past, from which a track's course is fitted
-PATIENCE_S = 1.5  # out of sight
 MERGED_PATIENCE_S = 4.0  # in sight, but merged with someone else
 TOP_SPEED = 1.4  # statures a second: a jog
 CLEAR_MARGIN = 0.25  # by which a track that was out of sight must beat its rivals
 LONGEST_WALK_S = 60
+LONGEST_FRAME_S = 0.25  # that one frame stands for
+PAUSE_S = 0.6  # between frames, after which people must be told again by their look
+TRAIL_STEP_S = 0.25
 NEVER = 1e6
 
 
 class Track:
     """One person's detections. Only the frames worth keeping are held for long."""
 
-    def __init__(self, first: Detection, fps: float) -> None:
-        self.fps = fps
+    def __init__(self, first: Detection) -> None:
         self.kept: list[Detection] = []
         self.left_out: Counter[Flaw] = Counter()
-        self.recent: deque[Detection] = deque(maxlen=max(3, round(MEMORY_S * fps)))
+        self.recent: deque[Detection] = deque()
         self.host: Detection | None = None  # the crowd that this person is in, while they have merged with one
+        # Time, place, stature and whether upright, now and then: enough to tell a pass that gave no walk.
+        self.trail: deque[tuple[float, ...]] = deque(maxlen=round(10 * LONGEST_WALK_S / TRAIL_STEP_S))
         self._unjudged: list[Detection] = []
         self._look = first.look
         self._whole_frames = 0
+        self._recent_s = self._kept_s = 0.0
         self.add(first)
 
     @property
@@ -43,76 +47,94 @@ class Track:
 
     @property
     def established(self) -> bool:
-        return len(self.recent) >= max(2, 0.2 * self.fps)
+        return len(self.recent) >= 2 and self._recent_s > 0.2 - TICK_S
 
     def add(self, detection: Detection) -> None:
         self.recent.append(detection)
+        self._recent_s += detection.lasts
+        while len(self.recent) > 3 and self._recent_s > MEMORY_S + TICK_S:
+            self._recent_s -= self.recent.popleft().lasts
         self._unjudged.append(detection)
         self.host = None
         if detection.flaw is None:
             self._whole_frames += 1
-            self._look = self._look + (detection.look - self._look) / min(self._whole_frames, self.fps + 1)
+            self._look = self._look + (detection.look - self._look) / min(self._whole_frames, 1 / detection.lasts + 1)
         elif not self._whole_frames:
             self._look = detection.look
-        frames = np.array([seen.frame for seen in self.recent], float)
+        times = np.array([seen.time for seen in self.recent])
         centres = np.array([seen.centre for seen in self.recent])
-        self._when, self._where = frames.mean(), centres.mean(axis=0)
-        frames -= self._when
-        self._velocity = frames @ centres / max(frames @ frames, 0.5)
+        self._when, self._where = times.mean(), centres.mean(axis=0)
+        times -= self._when
+        self._velocity = times @ (centres - self._where) / max(times @ times, 5e-5)
         self.stature = median(seen.stature for seen in self.recent)
-        if len(self._unjudged) > 20 * self.fps:
+        if len(self.trail) > 1 and self.trail[-1][0] - self.trail[-2][0] < TRAIL_STEP_S:
+            self.trail.pop()
+        self.trail.append((detection.time, *detection.centre, detection.stature, detection.upright))
+        if detection.time - self._unjudged[0].time > 20:
             self.judge()
 
-    def expected_at(self, frame: int) -> np.ndarray:
-        place = self._where + self._velocity * (frame - self._when)
-        return place if self.host is None or frame > self.host.frame + 1 else place.clip(*self.host.box)
+    def expected_at(self, detection: Detection) -> np.ndarray:
+        """Where this person should be when `detection` was seen."""
+        place = self._where + self._velocity * (detection.time - self._when)
+        return place if self.host is None or detection.frame > self.host.frame + 1 else place.clip(*self.host.box)
 
     def cost(self, detection: Detection) -> float:
         """How unlike this track `detection` is, or NEVER."""
-        absence = (detection.frame - self.last.frame) / self.fps
+        absence = detection.time - self.last.time
         stature = max(self.stature, detection.stature)
         reach = 0.25 + (0.4 if self.established else TOP_SPEED) * min(absence, PATIENCE_S)
-        distance = math.dist(detection.centre, self.expected_at(detection.frame)) / stature / reach
+        distance = math.dist(detection.centre, self.expected_at(detection)) / stature / reach
         unlike = math.dist(detection.look, self._look)
         growth = abs(math.log(detection.stature / self.stature))
-        returning = detection.frame - self.last.frame > 1
+        returning = detection.frame - self.last.frame > 1 or absence > PAUSE_S
         # Part of a person looks unlike the whole, so an unbroken track may go on through a change of look.
         if distance > 1 or (returning and (unlike > 1 or growth > 0.3)):
             return NEVER
         return distance + min(unlike, 1.5) + min(growth, 0.5)
 
     def judge(self) -> None:
-        for detection, flaw in zip(self._unjudged, flaws_of(self._unjudged, self.fps), strict=True):
+        for detection, flaw in zip(self._unjudged, flaws_of(self._unjudged), strict=True):
             if flaw:
                 self.left_out[flaw] += 1
-            elif len(self.kept) < LONGEST_WALK_S * self.fps:
+            elif self._kept_s < LONGEST_WALK_S - TICK_S:
                 self.kept.append(detection)
+                self._kept_s += detection.lasts
         self._unjudged = []
 
     def disown(self) -> None:
         """Leave out the latest unbroken run of frames, which turned out to show two people."""
         for earlier, detection in enumerate(reversed(self._unjudged)):
-            if self.last.frame - detection.frame > earlier + 0.2 * self.fps:
+            if (self.last.frame - detection.frame - earlier) * detection.lasts > 0.2 + TICK_S:
                 break
             detection.flaw = Flaw.OVERLAPPED
 
 
-def follow(detections: Iterable[list[Detection]], fps: float) -> Iterator[Track]:
-    """Link each frame's detections into tracks, and yield each track as it ends."""
+def follow(moments: Iterable[Moment], fps: float) -> Iterator[Track]:
+    """Link each frame's detections into tracks, and yield each track as it ends. The first frame came at `fps`."""
     tracks: list[Track] = []
-    for frame, seen in enumerate(detections):
-        for detection in seen:
-            detection.frame = frame
-        tracks, ended = _step(tracks, seen, frame, fps)
-        for track in ended:
-            track.judge()
-            yield track
+    before = -1 / fps
+    for moment in moments:
+        passed, before = moment.time - before, moment.time
+        for detection in moment.detections:
+            detection.frame, detection.time, detection.lasts = moment.frame, moment.time, min(passed, LONGEST_FRAME_S)
+        if moment.cut or passed > PATIENCE_S:
+            yield from _judged(tracks)
+            tracks = []
+        tracks, ended = _step(tracks, moment)
+        yield from _judged(ended)
+    yield from _judged(tracks)
+
+
+def _judged(tracks: list[Track]) -> Iterator[Track]:
     for track in tracks:
         track.judge()
         yield track
 
 
-def _step(tracks: list[Track], seen: list[Detection], frame: int, fps: float) -> tuple[list[Track], list[Track]]:
+def _step(tracks: list[Track], moment: Moment) -> tuple[list[Track], list[Track]]:
+    frame, time, seen, _ = moment
+    if not (tracks or seen):
+        return [], []
     costs = np.array([[track.cost(detection) for detection in seen] for track in tracks])
     costs = costs.reshape(len(tracks), len(seen))
     # A speck of a track must not take a detection from a person's.
@@ -145,11 +167,11 @@ def _step(tracks: list[Track], seen: list[Detection], frame: int, fps: float) ->
             tracks[t].add(seen[d])
     for t, track in enumerate(tracks):
         patience = PATIENCE_S if track.established else 0.2
-        unseen, merged = frame - (track.host or track.last).frame, frame - track.last.frame
-        if unseen > patience * fps or merged > MERGED_PATIENCE_S * fps:
+        unseen, merged = time - (track.host or track.last).time, time - track.last.time
+        if unseen > patience + TICK_S or merged > MERGED_PATIENCE_S + TICK_S:
             closed.add(t)
     going = [track for t, track in enumerate(tracks) if t not in closed]
-    return going + [Track(detection, fps) for detection in newcomers], [tracks[t] for t in sorted(closed)]
+    return going + [Track(detection) for detection in newcomers], [tracks[t] for t in sorted(closed)]
 
 
 def _is_in(track: Track, detection: Detection, own: int | None, index: int) -> bool:
@@ -158,10 +180,11 @@ def _is_in(track: Track, detection: Detection, own: int | None, index: int) -> b
         return False
     if own == index:
         return True
-    if detection.frame - (track.host or track.last).frame > max(1, 0.3 * track.fps):
+    latest = track.host or track.last
+    if detection.frame - latest.frame > 1 and detection.time - latest.time > 0.3 + TICK_S:
         return False  # they vanished before this came along
     sizeable = track.stature > 0.4 * detection.stature and any(seen.flaw is None for seen in track.recent)
-    return sizeable and detection.covers(track.expected_at(detection.frame), 0.08)
+    return sizeable and detection.covers(track.expected_at(detection), 0.08)
 
 
 def _rivals(costs: np.ndarray, pairs: dict[int, int], track: int) -> Iterator[int]:

@@ -1,91 +1,141 @@
-"""Detections to walks, or to the likely reason that there are none."""
+"""Tracks to passes: each a walk, or the likely reason that it is none."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from typing import Any
+from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
 from tcfdnet.errors import TcfdnetError
-from tcfdnet.extract.detection import Detection, Flaw
-from tcfdnet.extract.found import Found, NoWalkerError
+from tcfdnet.extract.detection import Detection, Flaw, Moment
+from tcfdnet.extract.found import SHORTEST_WALK_S, TOO_BRIEF, Found, Missed, is_long_enough, quality_of
+from tcfdnet.extract.missed import SETTLING_S, Trail, Trails
 from tcfdnet.extract.tracker import Track, follow
 from tcfdnet.io.source import Source
 from tcfdnet.walk import Modality, Walk
-from tcfdnet.walk.checks import MIN_FRAMES
+from tcfdnet.walk.checks import MIN_FRAMES, NoWalkerError
+from tcfdnet.walk.coordinates import Coordinates
+from tcfdnet.walk.cutouts import Masks, Placement
+from tcfdnet.walk.jumps import Course
+from tcfdnet.walk.people import People
 
-SHORTEST_WALK_S = 0.8
 SHORTEST_PATH = 0.3  # statures
 
+# Of a whole recording, and of one pass.
 CAUSES = {
-    Flaw.CUT_OFF: "what moves is never wholly in view. The sensor must see people from head to foot",
-    Flaw.OVERLAPPED: "the people in it overlap, or are hidden, for most of the time",
-    Flaw.STILL: "the people in it stand still. If they do walk, check --fps",
-    Flaw.TOO_SMALL: "what moves is under 40 pixels tall. Move the camera nearer",
-    Flaw.MISSHAPEN: "what moves is not shaped like one upright person",
+    Flaw.CUT_OFF: (
+        "what moves is never wholly in view. The sensor must see people from head to foot",
+        "they are not wholly in view for long enough",
+    ),
+    Flaw.OVERLAPPED: (
+        "the people in it overlap, or are hidden, for most of the time",
+        "they overlap someone, or are hidden, for most of the time",
+    ),
+    Flaw.STILL: (
+        "the people in it stand still. If they do walk, check --fps",
+        "they stand still for most of the time that they are in full view",
+    ),
+    Flaw.TOO_SMALL: ("what moves is under 40 pixels tall. Move the camera nearer", "they are under 40 pixels tall"),
+    Flaw.MISSHAPEN: ("what moves is not shaped like one upright person", "their outline is not one upright person's"),
 }
 ADVICE = {
-    Modality.CAMERA: "For hard scenes, `tcfdnet extract` has --segmenter learned.",
+    Modality.CAMERA: "For hard scenes, pass --segmenter learned.",
     Modality.LIDAR: "Check that --units and --up are right.",
 }
 
 
-def walkers(source: Source, fps: float, detections: Iterable[list[Detection]]) -> Iterator[Found]:
-    """Each walk as its person leaves."""
+def walkers(source: Source, moments: Iterable[Moment]) -> Iterator[Found | Missed]:
+    """Each walk as its person leaves, and each missed pass somewhat later. Without any walk, ends in an error."""
     left_out: Counter[Flaw] = Counter()
+    trails = Trails()
     found = longest = 0
-    for track in follow(detections, fps):
-        left_out += track.left_out
+    for track in follow(moments, source.fps):
         longest = max(longest, len(track.kept))
-        if len(track.kept) < max(MIN_FRAMES, round(SHORTEST_WALK_S * fps)):
-            continue
-        if not _travels(track):
-            left_out[Flaw.STILL] += len(track.kept)
-            continue
-        try:
-            walk = _as_walk(track, source)
-        except TcfdnetError:
-            left_out[Flaw.MISSHAPEN] += len(track.kept)
-        else:
-            found += 1
-            yield walk
+        parts = _unbroken(track.kept)
+        outcomes = [_judged(kept, track, source) for kept in parts]
+        left_out += track.left_out
+        for kept, outcome in zip(parts, outcomes, strict=True):
+            if isinstance(outcome, Found):
+                found += 1
+                yield outcome
+            elif len(parts) > 1:
+                yield _missed(source, kept[0].time, kept[-1].time, outcome)
+        reason = outcomes[0] if len(parts) == 1 and isinstance(outcomes[0], str) else None
+        trails.add(Trail(np.array(track.trail), reason))
+        yield from _settled(trails.settle(track.last.time - SETTLING_S), source)
+    yield from _settled(trails.settle(), source)
     if not found:
         if longest > left_out.total() / 4:
             cause = f"nobody walks in full view for {SHORTEST_WALK_S} s and {MIN_FRAMES} frames"
         else:
-            cause = CAUSES[left_out.most_common(1)[0][0]] if left_out else "nothing of a person's size moves in it"
-        advice = source.damage or [ADVICE[source.modality]]
-        raise NoWalkerError(" ".join([f"No walker found in {source.name}: {cause}.", *advice]))
-    source.warn_of_damage()
+            cause = CAUSES[left_out.most_common(1)[0][0]][0] if left_out else "nothing of a person's size moves in it"
+        raise NoWalkerError(f"No walker found in {source.name}: {cause}. {ADVICE[source.modality]}")
 
 
-def _travels(track: Track) -> bool:
+def _settled(trails: list[Trail], source: Source) -> Iterator[Missed]:
+    return (_missed(source, trail.steps[0, 0], trail.steps[-1, 0], str(trail.reason)) for trail in trails)
+
+
+def _missed(source: Source, first: float, last: float, reason: str) -> Missed:
+    return Missed.because(reason, source.modality, float(first), float(last) + 1 / source.fps, source.began)
+
+
+def _unbroken(kept: list[Detection]) -> list[list[Detection]]:
+    """A recording that skips the time between events can put someone new where the last person was."""
+    if not kept or kept[0].pose is not None:  # a moving camera makes jumps of its own
+        return [kept]
+    times = np.array([seen.time for seen in kept])
+    if kept[0].picture is None:
+        course = Course.of_clouds([seen.data for seen in kept], times)
+    else:
+        places, ends, looks = zip(*((seen.centre[:1], seen.box[:, 1], seen.look) for seen in kept), strict=True)
+        areas = np.array([seen.bulk * seen.height**2 for seen in kept])
+        course = Course(times, np.array(places), np.array(ends, float), areas, np.array(looks))
+    return [kept[start:stop] for start, stop in pairwise([0, *course.jumps(), len(kept)])]
+
+
+def _judged(kept: list[Detection], track: Track, source: Source) -> Found | str:
+    """The walk, or why there is none."""
+    fps = source.rate_at(np.array([seen.time for seen in kept]), np.array([seen.frame for seen in kept]))
+    if not is_long_enough(len(kept), fps):
+        return CAUSES[track.left_out.most_common(1)[0][0]][1] if track.left_out.total() > len(kept) else TOO_BRIEF
+    flaw = Flaw.STILL
+    if _travels(kept):
+        try:
+            return _found(kept, _as_walk(kept, fps, source), track, source)
+        except TcfdnetError:
+            flaw = Flaw.MISSHAPEN
+    track.left_out[flaw] += len(kept)
+    return CAUSES[flaw][1]
+
+
+def _travels(kept: list[Detection]) -> bool:
     """Swaying, like a tree's or a waiting person's, has speed but goes nowhere."""
-    if track.kept[0].pose is not None:
+    if kept[0].pose is not None:
         return True
-    statures = np.array([seen.stature for seen in track.kept])
-    path = np.hypot(*np.ptp([seen.centre for seen in track.kept], axis=0)) / np.median(statures)
+    statures = np.array([seen.stature for seen in kept])
+    path = np.hypot(*np.ptp([seen.centre for seen in kept], axis=0)) / np.median(statures)
     small, large = np.quantile(statures, [0.1, 0.9])
     return bool(path > SHORTEST_PATH or large > 1.08 * small)
 
 
-def _as_walk(track: Track, source: Source) -> Found:
-    numbers, fps = [seen.frame for seen in track.kept], track.fps
-    if source.times is None:
-        start, end, began = numbers[0] / fps, numbers[-1] / fps, None
-    else:
-        began = float(source.times[0])
-        start, end = (float(source.times[number]) - began for number in (numbers[0], numbers[-1]))
-    build = Walk.from_masks if source.modality is Modality.CAMERA else Walk.from_points
-    walk = build([seen.data for seen in track.kept], fps, f"{source.name} at {start:.1f} s")
-    quality: dict[str, Any] = {"seconds": round(walk.seconds, 2)}
-    height = float(np.median([seen.height for seen in track.kept]))
-    if source.modality is Modality.CAMERA:
-        quality["height_px"] = round(height)
-    else:
-        quality["height_m"] = round(height, 2)
-        quality["points"] = round(np.median([len(points) for points in walk.frames]))
-        quality["range_m"] = round(float(np.median([np.hypot(*seen.centre) for seen in track.kept])), 1)
-    quality["left_out"] = {str(flaw): count for flaw, count in track.left_out.items()}
-    places = [seen.centre for seen in track.kept]
-    return Found(walk, numbers[0], numbers[-1], start, end + 1 / fps, True, numbers, began, quality, places)
+def _as_walk(kept: list[Detection], fps: float, source: Source) -> Walk:
+    frames, name = [seen.data for seen in kept], f"{source.name} at {kept[0].time:.1f} s"
+    picture = kept[0].picture
+    people = People.in_masks(frames, fps, name) if picture else People.in_clouds(frames, fps, name, Coordinates())
+    walk = replace(replace(people, followed=True).only_walk(), times=np.array([seen.time for seen in kept]))
+    if picture and isinstance(walk.frames, Masks):
+        placement = Placement(np.array([seen.box.ravel() for seen in kept]), picture)
+        return replace(walk, frames=replace(walk.frames, cut_from=placement))
+    return walk
+
+
+def _found(kept: list[Detection], walk: Walk, track: Track, source: Source) -> Found:
+    numbers, places = [seen.frame for seen in kept], [seen.centre for seen in kept]
+    span = numbers[0], numbers[-1], kept[0].time, kept[-1].time + 1 / walk.fps
+    found = Found(walk, *span, True, numbers, source.began, quality_of(walk, track.left_out), places)
+    if pictured := [seen for seen in kept if seen.still is not None]:
+        middle = pictured[len(pictured) // 2]
+        return replace(found, still=middle.still, box=tuple((middle.box / middle.picture).ravel().tolist()))
+    return found

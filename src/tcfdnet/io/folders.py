@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable
+from functools import lru_cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -10,33 +11,37 @@ from natsort import natsorted
 
 from tcfdnet.errors import TcfdnetError
 from tcfdnet.io.arrays import read_npy
-from tcfdnet.io.clouds import READERS, read_cloud
+from tcfdnet.io.clouds import READERS, scan_reader
 from tcfdnet.io.images import IMAGE_SUFFIXES, read_image
+from tcfdnet.io.options import ReadOptions
 from tcfdnet.io.reading import reading
-from tcfdnet.io.source import Source, rate_of
+from tcfdnet.io.source import Source
+from tcfdnet.io.stamps import stamps_in
+from tcfdnet.io.tape import Stored, Tape
 from tcfdnet.walk import Modality
 from tcfdnet.walk.coordinates import MAX_COLUMNS
 
-# Ten digits of seconds since 1970, then the fraction with or without a mark: also milli- and nanoseconds.
-TIMESTAMP = re.compile(r"(?:.*\D)??(1\d{9})[._]?(\d*)")
+REMEMBERED = 4  # files, as a folder's first are looked at before they are read
 
 
-def open_folder(folder: Path) -> Source:
+def open_folder(folder: Path, options: ReadOptions) -> Source:
     files = _frame_files(folder)
-    times = _times(files)
-    if times is not None:  # natural order would put 0.5 s before 0.25 s
-        files, times = [files[i] for i in np.argsort(times, kind="stable")], np.sort(times)
+    stamps, timed = stamps_in([path.stem.removesuffix(".pcd") for path in files])
+    if stamps is not None:  # natural order would put 0.5 s before 0.25 s
+        files, stamps = [files[i] for i in np.argsort(stamps, kind="stable")], np.sort(stamps)
+    times = stamps.tolist() if stamps is not None and timed else [None] * len(files)
 
-    read, modality = read_cloud, Modality.LIDAR
-    if files[0].suffix.lower() in IMAGE_SUFFIXES:
-        read, modality = read_image, Modality.CAMERA  # type: ignore[assignment]
-    elif files[0].suffix.lower() == ".npy" and _is_picture(read_npy(files[0])):
-        read, modality = read_npy, Modality.CAMERA  # type: ignore[assignment]
-
-    def frames(step: int) -> Iterator[np.ndarray]:
-        return map(read, files[::step])
-
-    return Source(str(folder), modality, frames, len(files), None if times is None else rate_of(times), times)
+    read: Callable[[Path], np.ndarray]
+    suffix = files[0].suffix.lower()
+    if suffix in IMAGE_SUFFIXES:
+        read, modality = read_image, Modality.CAMERA
+    elif suffix == ".npy" and _is_picture(read_npy(files[0])):
+        read, modality = read_npy, Modality.CAMERA
+    else:
+        read, modality = scan_reader(files, follow_viewpoint=options.sensor_at is None), Modality.LIDAR
+    read = lru_cache(REMEMBERED)(read)
+    tape = Tape(Stored(time, 0, partial(read, path)) for time, path in zip(times, files, strict=True))
+    return Source(str(folder), modality, tape, len(files), began=times[0] if (times[0] or 0) > 1e9 else None)
 
 
 def _is_picture(array: np.ndarray) -> bool:
@@ -69,12 +74,3 @@ def _frame_files(folder: Path) -> list[Path]:
         names = " and ".join(sorted(path.name for path in files if path.stem == stem))
         raise TcfdnetError(f"{folder} has the same frame twice: {names}. Keep one kind of file in a folder.")
     return files
-
-
-def _times(files: list[Path]) -> np.ndarray | None:
-    stamps = [match for path in files if (match := TIMESTAMP.fullmatch(path.stem))]
-    if len(stamps) < len(files):
-        return None
-    times = np.array([float(f"{stamp[1]}.{stamp[2]}") for stamp in stamps])
-    # Frames a second or more apart are more likely to be counted than timed.
-    return times if (rate_of(np.sort(times)) or 0) > 1 else None

@@ -12,9 +12,11 @@ class DamagedError(TcfdnetError):
 
 
 @contextmanager
-def reading(path: Path, kind: str) -> Iterator[None]:
+def reading(path: Path, kind: str, *, pipes: bool = False) -> Iterator[None]:
     """Turn whatever a format's library raises on a bad file into a refusal that names the file."""
     try:
+        if not pipes and path.is_fifo():  # opening it would wait for a writer
+            raise TcfdnetError(f"{path} is a pipe, through which only video can be read. Save it as a file.")
         yield
     except TcfdnetError:
         raise

@@ -2,8 +2,10 @@
 
 import csv
 import re
+import unicodedata
 from array import array
 from collections.abc import Iterator
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 
@@ -15,16 +17,20 @@ from tcfdnet.walk.checks import refuse_too_many_points
 MAX_PREAMBLE_LINES = 100
 MISSING = {"", "na", "n/a", "#n/a", "null", "none"}
 PANDAS_HEADER = re.compile(r"[,;\t]?0[,;\t]1[,;\t]2([,;\t]\d+)*\s*")  # of a table whose columns had no names
-# x, X (m), //X, pos.x, x_mm, and ParaView's Points:0 or VeloView's Points_m_XYZ:0
+# x, X (m), //X, pos.x, x_mm, x_coord, Ouster's X1 (m), and ParaView's Points:0 or VeloView's Points_m_XYZ:0
+PLACE = r"(pos|position|points?|coord|coordinate|field|location|cartesian)"
+UNIT = r"([\W_]+([cm]?m|ft|feet|(centi|milli)?met(er|re)s?))?"
 AXIS_NAMES = [
-    re.compile(rf"\W*((pos|position|point|points|coord)\W?_?)?{axis}([\W_]+[cm]?m\W*|\W+ft\W*)?|points\w*[:_]{index}")
-    for index, axis in enumerate("xyz")
+    re.compile(rf"\W*({PLACE}\W?_?)?{axis}(_?1|\W?_?{PLACE})?{UNIT}\W*|points\w*[:_]{index}|{surveyed}{UNIT}\W*")
+    for index, (axis, surveyed) in enumerate([("x", "easting"), ("y", "northing"), ("z", "(elevation|height)")])
 ]
+NOT_AN_AXIS = re.compile(r"time|stamp|intensity|reflect|signal|range|distance|azimuth|\b(row|column|ring|laser.?id)\b")
 
 
 def read_table(path: Path) -> np.ndarray:
     """(N, 3) from the columns headed x, y and z, or else from the first three that are not row numbers."""
-    with path.open(encoding="utf-8-sig", errors="replace") as file:
+    with path.open(encoding="utf-8-sig", errors="replace") as text:
+        file = map(partial(unicodedata.normalize, "NFKC"), text)  # full-width digits and marks become plain
         head = list(islice(file, MAX_PREAMBLE_LINES))
         if any("\0" in line for line in head):
             raise TcfdnetError(f"{path} is not UTF-8 text. Save it as UTF-8 (in Excel, as CSV UTF-8).")
@@ -88,9 +94,18 @@ def _find_layout(head: list[str], path: Path) -> tuple[str, int, list[int]]:
                 return delimiter, start + 1, numbers[:3]
             if named := next(filter(None, map(_named_columns, reversed(rows[:start]))), None):
                 return delimiter, start, named
+            above = rows[start - 1] if start and len(rows[start - 1]) == len(rows[start]) else []
+            if len(_numbers_in(above)) >= 2 and not above[0].startswith("#"):  # points, spoilt, and no title
+                start -= 1
             first = [row[numbers[0]].strip() for row in rows[start : start + 3] if len(row) > numbers[0]]
             numbered = len(numbers) > 3 and first in (["0", "1", "2"], ["1", "2", "3"])
-            return delimiter, start, numbers[numbered : numbered + 3]
+            columns = numbers[numbered : numbered + 3]
+            if above and any(NOT_AN_AXIS.search(above[column].lower()) for column in columns):
+                raise TcfdnetError(
+                    f"{path} has no columns headed x, y and z, and its first are {delimiter.join(above)[:80]!r}. "
+                    "Head the three that hold the place x, y and z."
+                )
+            return delimiter, start, columns
     if sum(bool(line.strip(" ,;\t\n")) for line in head) > 1:
         raise TcfdnetError(f"{path} is not a point cloud: no line holds three numbers for x, y and z.")
     return ",", len(head), [0, 1, 2]  # a scan with no returns

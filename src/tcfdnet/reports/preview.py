@@ -1,7 +1,5 @@
 """Strips of a walk's frames, to check by eye that it is one whole person."""
 
-from dataclasses import replace
-
 import cv2
 import numpy as np
 
@@ -19,5 +17,5 @@ def film_strip(pictures: np.ndarray, count: int, zoom: int = 1) -> bytes:
 
 
 def preview_png(walk: Walk) -> bytes:
-    sample = spread_sample([frame for frame in walk.frames if frame.any()], PREVIEW_FRAMES)
-    return film_strip(pictures_of(replace(walk, frames=sample)), PREVIEW_FRAMES, zoom=2)
+    shown = [number for number, frame in enumerate(walk.frames) if frame.any()]
+    return film_strip(pictures_of(walk.take(spread_sample(shown, PREVIEW_FRAMES))), PREVIEW_FRAMES, zoom=2)

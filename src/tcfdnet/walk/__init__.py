@@ -1,16 +1,16 @@
 """A walk: one person's frames from one sensor."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from tcfdnet.errors import TcfdnetError
-from tcfdnet.walk.checks import checked_fps, refuse_too_many_frames
-from tcfdnet.walk.clouds import clean_clouds
+from tcfdnet.walk.checks import checked_fps, checked_stature, refuse_too_many_frames
 from tcfdnet.walk.coordinates import Coordinates
+from tcfdnet.walk.cutouts import Masks
 
 
 class Modality(StrEnum):
@@ -84,13 +84,38 @@ class Walk:
     def seconds(self) -> float:
         return len(self) / self.fps
 
-    @classmethod
-    def from_masks(cls, masks: Iterable[ArrayLike], fps: float = 30, name: str = "the walk") -> "Walk":
-        """A camera walk from (T, H, W) masks, or a list of (H, W) masks: a light person on a dark ground."""
-        from tcfdnet.walk.masks import clean_masks
+    @property
+    def nbytes(self) -> int:
+        """The memory that the frames take."""
+        return self.frames.nbytes if isinstance(self.frames, Masks) else sum(frame.nbytes for frame in self.frames)
 
-        frames, aligned = clean_masks(masks, checked_fps(fps, name), name)
-        return cls(Form.SILHOUETTES if aligned else Form.MASKS, frames, fps, name)
+    @property
+    def boxes(self) -> np.ndarray | None:
+        """The person's left, top, right and bottom in each picture, where a camera's walk keeps its place."""
+        placement = self.frames.placement if isinstance(self.frames, Masks) else None
+        return placement.boxes if placement else None
+
+    @property
+    def picture(self) -> tuple[int, int] | None:
+        """The width and height of the picture that `boxes` lie in."""
+        placement = self.frames.placement if isinstance(self.frames, Masks) else None
+        return placement.picture if placement else None
+
+    def take(self, which: slice | Iterable[int]) -> "Walk":
+        """Some of the frames, with their times and places."""
+        rows = list(range(len(self))[which] if isinstance(which, slice) else which)
+        frames = self.frames.take(rows) if isinstance(self.frames, Masks) else [self.frames[row] for row in rows]
+        return replace(self, frames=frames, times=None if self.times is None else self.times[rows])
+
+    @classmethod
+    def from_masks(
+        cls, masks: Iterable[ArrayLike], fps: float = 30, name: str = "the walk", *, stature: float | None = None
+    ) -> "Walk":
+        """A camera walk from (T, H, W) masks, or a list of (H, W) masks: a light person on a dark ground."""
+        from tcfdnet.walk.people import People
+
+        stature = checked_stature(stature, name)
+        return replace(People.in_masks(masks, fps, name).only_walk(), stature=stature)
 
     @classmethod
     def from_points(
@@ -104,4 +129,6 @@ class Walk:
         sensor_at: Sequence[float] | None = None,
     ) -> "Walk":
         """A LiDAR walk from one (N, 3) array per scan. Further columns and missing returns are dropped."""
-        return cls(Form.CLOUDS, clean_clouds(clouds, Coordinates(units, up, sensor_at), name), fps, name)
+        from tcfdnet.walk.people import People
+
+        return People.in_clouds(clouds, fps, name, Coordinates(units, up, sensor_at)).only_walk()

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence, Sized
 from numbers import Real
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -25,10 +26,20 @@ class WholeSceneError(TcfdnetError):
         )
 
 
+class NoWalkerError(TcfdnetError):
+    """Everything was read, but nobody in it walks in full view."""
+
+
 def checked_fps(fps: float, name: str) -> float:
     if not (isinstance(fps, Real) and math.isfinite(fps) and fps > 0):
         raise TcfdnetError(f"{name}: the frame rate must be a positive number, not {fps}.")
     return fps
+
+
+def checked_stature(stature: float | None, name: str) -> float | None:
+    if stature is not None and not (isinstance(stature, Real) and 0.5 <= float(stature) <= 2.75):
+        raise TcfdnetError(f"{name}: the stature must be in metres, from 0.5 to 2.75, not {stature!r}.")
+    return None if stature is None else float(stature)
 
 
 def refuse_too_many_frames(count: int, name: str) -> None:
@@ -55,7 +66,7 @@ def refuse_too_short(usable: int, total: int, name: str) -> None:
     if total == 0:
         raise TcfdnetError(f"{name} is empty: it has no frames.")
     if usable == 0:
-        raise TcfdnetError(f"{name} shows nobody: all {total} frames are blank.")
+        raise NoWalkerError(f"{name} shows nobody: all {total} frames are blank.")
     if usable < MIN_FRAMES:
         raise TcfdnetError(
             f"{name} is too short: only {usable} of its {total} frames show a person. "
@@ -80,6 +91,6 @@ def arrays_of(frames: Iterable[ArrayLike], name: str) -> Iterator[np.ndarray]:
         yield array
 
 
-def spread_sample(frames: Sequence[np.ndarray] | np.ndarray, count: int) -> list[np.ndarray]:
+def spread_sample(frames: Sequence[Any] | np.ndarray, count: int) -> list[Any]:
     """Up to `count` frames, evenly spaced."""
     return [frames[i] for i in np.linspace(0, len(frames) - 1, min(count, len(frames))).round().astype(int)]

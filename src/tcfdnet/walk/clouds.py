@@ -30,11 +30,11 @@ def clean_clouds(clouds: Iterable[ArrayLike], coordinates: Coordinates, name: st
         size += frames[-1].nbytes
         refuse_too_many_bytes(size, name)
         if len(frames) in EARLY_LOOKS and all(len(f) > 100 and _extent(f).max() > TALLEST for f in frames[-4:]):
-            _check_shape(frames[-4:], coordinates, name)
+            check_shape(frames[-4:], coordinates, name)
     usable = [frame for frame in frames if len(frame) >= MIN_POINTS]
     sample = spread_sample(usable, 16)
     if sample:
-        _check_shape(sample, coordinates, name)
+        check_shape(sample, coordinates, name)
     refuse_too_short(len(usable), len(frames), name)
     _check_viewpoint(usable, name)
     return [_without_strays(frame) for frame in frames]
@@ -46,7 +46,7 @@ def _extent(points: np.ndarray) -> np.ndarray:
     return ordered[-1 - trim] - ordered[trim]
 
 
-def _check_shape(sample: list[np.ndarray], coordinates: Coordinates, name: str) -> None:
+def check_shape(sample: list[np.ndarray], coordinates: Coordinates, name: str) -> None:
     extent = np.median([_extent(frame) for frame in sample], axis=0)
     thinnest, middle, longest = np.sort(extent)
     long_axis = int(extent.argmax())

@@ -4,7 +4,8 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field
 from itertools import combinations, count
 from pathlib import Path
 from typing import Any
@@ -14,58 +15,93 @@ from tcfdnet.files import atomic_folder, make_private_folder
 from tcfdnet.io import write_walk
 from tcfdnet.reports.preview import preview_png
 from tcfdnet.walk import Modality
-from tcfdnet.workflows.find import Finder, Found, in_order
+from tcfdnet.workflows.find import Findings, Found, ReadOptions, find, in_order, walks_as_they_end
 
 VERSION = 1
 Entry = dict[str, Any]
 
 
-def extract(recordings: Sequence[Path], out: Path, finder: Finder | None = None) -> list[Entry]:
-    """Write every walk into the new folder `out`, each with a preview, and describe them in `walks.json`."""
-    finder = finder or Finder()
-    with atomic_folder(out) as draft:
+@dataclass
+class Extracted:
+    walks: list[Entry] = field(default_factory=list)
+    missed: list[Entry] = field(default_factory=list)  # passes that gave no walk
+    warnings: list[str] = field(default_factory=list)
+    unreadable: list[str] = field(default_factory=list)  # why, for each file that could not be read
+
+    def note(self, findings: Findings, recording: Path) -> None:
+        self.missed += [{"recording": str(recording), **missed.outline()} for missed in findings.missed]
+        self.warnings += [*findings.warnings, *filter(None, [findings.nobody])]
+
+
+class _NothingToWriteError(Exception):
+    pass
+
+
+def extract(recordings: Sequence[Path], out: Path, options: ReadOptions | None = None) -> Extracted:
+    """Write every walk into the new folder `out`, each with a preview, and describe them in `walks.json`.
+
+    Without any walk, nothing is written.
+    """
+    done = Extracted()
+    with suppress(_NothingToWriteError), atomic_folder(out) as draft:
         # Walks end in another order than they begin, so they get their numbers last.
         saved: list[tuple[tuple[float, ...], Entry]] = []
         for position, recording in enumerate(recordings):
-            for found in finder.find(recording):
+            findings = Findings()
+            for found in _while_readable(walks_as_they_end(recording, options or ReadOptions(), findings), done):
                 entry = _save(found, recording, draft, f"unnumbered-{len(saved)}")
                 saved.append(((position, *in_order(found)), entry))
+                done.warnings += found.warnings
+            done.note(findings, recording)
+        if not saved:
+            raise _NothingToWriteError
         entries = [entry for _, entry in sorted(saved, key=lambda pair: pair[0])]
         for number, entry in enumerate(entries, start=1):
             for key in "path", "preview":
                 name = f"{number:03}-{entry['modality']}{Path(entry[key]).suffix}"
                 entry[key] = (draft / entry[key]).rename(draft / name).name
-        _write_index(entries, draft)
-    return [_located(entry, out) for entry in entries]
+        _write_index(draft, walks=entries, missed=done.missed, warnings=done.warnings + done.unreadable)
+        done.walks = [_located(entry, out) for entry in entries]
+    return done
+
+
+def _while_readable(walks: Iterator[Found], done: Extracted) -> Iterator[Found]:
+    try:
+        yield from walks
+    except TcfdnetError as error:
+        done.unreadable.append(str(error))
 
 
 def file_subject(
     recordings: Sequence[Path],
     dataset: Path,
     subject: str,
-    finder: Finder | None = None,
+    options: ReadOptions | None = None,
     *,
     condition: str = "00-nm",
     people: Sequence[int] = (),
     everyone: bool = False,
-) -> list[Entry]:
+) -> Extracted:
     """Add one person's walks to `dataset`, as `<subject>/<condition>/pass-NNN/`. Nothing is replaced."""
     parent = dataset / _folder_name(subject, "--subject") / _folder_name(condition, "--condition")
-    finder = finder or Finder()
-    origins = {found: path for path in recordings for found in sorted(finder.find(path), key=in_order)}
+    done, origins = Extracted(), dict[Found, Path]()
+    for path in recordings:
+        findings = find(path, options)
+        origins |= dict.fromkeys(findings.require(), path)
+        done.note(findings, path)
     walks = _chosen(origins, people, everyone)
 
     make_private_folder(dataset)
     free = (folder for number in count(1) if not (folder := parent / f"pass-{number:03}").exists())
-    entries = []
+    done.warnings += [warning for found in walks for warning in found.warnings]
     with ExitStack() as drafts:  # all the passes appear, or none
         for together in _passes(walks):
             folder = next(free)
             draft = drafts.enter_context(atomic_folder(folder))
             saved = [_save(found, origins[found], draft, found.walk.modality) for found in together]
-            _write_index(saved, draft)
-            entries += [_located(entry, folder) for entry in saved]
-    return entries
+            _write_index(draft, walks=saved)
+            done.walks += [_located(entry, folder) for entry in saved]
+    return done
 
 
 def _folder_name(name: str, option: str) -> str:
@@ -141,8 +177,8 @@ def _save(found: Found, recording: Path, folder: Path, stem: str) -> Entry:
     }
 
 
-def _write_index(entries: list[Entry], folder: Path) -> None:
-    (folder / "walks.json").write_text(json.dumps({"version": VERSION, "walks": entries}) + "\n", encoding="utf-8")
+def _write_index(folder: Path, **lists: list[Any]) -> None:
+    (folder / "walks.json").write_text(json.dumps({"version": VERSION, **lists}) + "\n", encoding="utf-8")
 
 
 def _located(entry: Entry, folder: Path) -> Entry:

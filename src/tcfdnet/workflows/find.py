@@ -1,27 +1,47 @@
-"""The walks at a path, be it one walk or a whole recording."""
+"""The walks at a path, be it one walk or a whole recording, with whatever went wrong on the way."""
 
 import logging
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from tcfdnet.errors import TcfdnetError, needs_extra
-from tcfdnet.extract.detection import Detection
-from tcfdnet.extract.found import Found, NoWalkerError
-from tcfdnet.io.source import Source
-from tcfdnet.io.walks import is_bag, open_source, read_walk, walk_from
-from tcfdnet.progress import with_progress
-from tcfdnet.walk import Modality
-from tcfdnet.walk.checks import WholeSceneError
-from tcfdnet.walk.coordinates import Coordinates
+import numpy as np
 
-if TYPE_CHECKING:
-    from tcfdnet.extract.learned import LearnedSegmenter
+from tcfdnet.errors import TcfdnetError
+from tcfdnet.extract.detection import Moment
+from tcfdnet.extract.found import Found, Missed, NoWalkerError
+from tcfdnet.extract.passes import passes_in
+from tcfdnet.io.opening import open_sources
+from tcfdnet.io.options import ReadOptions
+from tcfdnet.io.source import Source, assumed
+from tcfdnet.io.walks import walk_and_warnings
+from tcfdnet.walk.steps import odd_cadence
 
-__all__ = ["Finder", "Found", "in_order", "walks_in"]
+__all__ = ["Findings", "Found", "Missed", "ReadOptions", "find", "in_order", "walks_as_they_end", "walks_in"]
 
-log = logging.getLogger(__name__)
+Progress = Callable[[float], None]  # told 0 to 1
+
+
+@dataclass
+class Findings:
+    walks: list[Found] = field(default_factory=list)  # by time of entry
+    missed: list[Missed] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    nobody: str | None = None  # the likely reason that there is no walk
+    in_doubt: bool = False  # someone may have passed in a part that could not be read
+
+    def require(self) -> list[Found]:
+        if self.nobody:
+            raise NoWalkerError(" ".join([self.nobody, *self.warnings]))
+        return self.walks
+
+
+def find(path: str | Path, options: ReadOptions | None = None, progress: Progress | None = None) -> Findings:
+    """Only what cannot be read is refused. A recording of nobody is not."""
+    findings = Findings()
+    findings.walks += sorted(walks_as_they_end(Path(path), options or ReadOptions(), findings, progress), key=in_order)
+    return findings
 
 
 def walks_in(
@@ -31,92 +51,68 @@ def walks_in(
     units: str = "m",
     up: str = "z",
     sensor_at: Sequence[float] | None = None,
-    progress: Callable[[float], None] | None = None,
+    progress: Progress | None = None,
 ) -> list[Found]:
-    """A walk gives one; a recording gives one a person, by time of entry. `progress` is told 0 to 1."""
-    finder = Finder(fps, Coordinates(units, up, sensor_at), progress=progress)
-    return sorted(finder.find(Path(path)), key=in_order)
+    """The walks of `find`. Its warnings are logged, and it is an error if there is no walk."""
+    findings = find(path, ReadOptions(fps, units, up, sensor_at), progress)
+    for warning in [*findings.warnings, *(warning for found in findings.require() for warning in found.warnings)]:
+        logging.getLogger(__name__).warning("%s", warning)
+    return findings.walks
 
 
-def in_order(found: Found) -> tuple[float, float]:
+def in_order(found: Found | Missed) -> tuple[float, float]:
     return (found.began or 0) + found.start_s, found.end_s
 
 
-@dataclass(frozen=True)
-class Finder:
-    """How to read a path, and how to find the people in it."""
-
-    fps: float | None = None
-    coordinates: Coordinates = field(default_factory=Coordinates)
-    topics: Sequence[str] = ()
-    invert: bool = False
-    segmenter: "LearnedSegmenter | None" = None
-    progress: Callable[[float], None] | None = None
-
-    def find(self, path: Path) -> Iterator[Found]:
-        """Each walk as its person leaves, so that a long recording's are never all in memory."""
-        if path.suffix.lower() == ".pkl":
-            yield Found.whole(read_walk(path, fps=self.fps, **asdict(self.coordinates)))
-            return
-        if is_bag(path):
-            with needs_extra("ros", f"Reading {path.name}"):
-                from tcfdnet.io.bags import open_bag
-            sources = open_bag(path, self.topics)
-        else:
-            sources = [open_source(path)]
-        empty = []
+def walks_as_they_end(
+    path: Path, options: ReadOptions, rest: Findings, progress: Progress | None = None
+) -> Iterator[Found]:
+    """So that a long recording's walks are never all in memory. Everything else is noted in `rest`."""
+    if path.suffix.lower() == ".pkl":
+        walk, rest.warnings = walk_and_warnings(path, options)
+        yield Found.whole(walk)
+        return
+    empty = []
+    with open_sources(path, options) as sources:
         for source in sources:
             try:
-                yield from self._in_source(source)
+                for passed in passes_in(source, options, partial(_watched, progress)):
+                    if isinstance(passed, Found):
+                        yield _at_a_human_pace(passed, source)
+                    else:
+                        rest.missed.append(passed)
             except NoWalkerError as error:
                 empty.append(str(error))
-        if len(empty) == len(sources):
-            raise NoWalkerError(" ".join(empty))
-        for message in empty:
-            log.warning("%s", message)
-
-    def _in_source(self, source: Source) -> Iterator[Found]:
-        if self.invert:
-            source = _inverted(source)
-        try:
-            walk = walk_from(source, self.fps, self.coordinates)
-        except WholeSceneError:
-            pass  # extracted below, outside this handler, whose traceback holds the frames read so far
-        else:
-            yield Found.whole(walk, None if source.times is None else float(source.times[0]))
-            return
-        from tcfdnet.extract.walkers import walkers
-
-        fps = source.rate(self.fps)
-        yield from walkers(source, fps, self._reporting(self._detections(source, fps), source))
-
-    def _detections(self, source: Source, fps: float) -> Iterator[list[Detection]]:
-        if source.modality is Modality.LIDAR:
-            from tcfdnet.extract.lidar import detect_in_scans
-
-            return detect_in_scans(source, fps, self.coordinates)
-        from tcfdnet.extract.camera import detect_by_background
-
-        return self.segmenter.detect(source) if self.segmenter else detect_by_background(source, fps)
-
-    def _reporting(self, frames: Iterable[list[Detection]], source: Source) -> Iterator[list[Detection]]:
-        if self.progress is None:
-            yield from with_progress(frames, "Finding walkers", source.count or None)
-            return
-        for done, detections in enumerate(frames, start=1):
-            self.progress(done / max(source.count, done))
-            yield detections
+            rest.in_doubt |= bool(source.warnings)
+            rest.warnings += source.warnings + [assumed(source.name, source.fps)] * source.rate_assumed
+    rest.missed.sort(key=in_order)
+    if len(empty) == len(sources):
+        rest.nobody = " ".join(empty)
+    else:
+        rest.warnings += empty
 
 
-def _inverted(source: Source) -> Source:
-    from tcfdnet.walk.masks import grey_levels
+def _at_a_human_pace(found: Found, source: Source) -> Found:
+    """The model reads cadence, so a rate that the steps belie is questioned, and is not used if it was only assumed."""
+    odd = odd_cadence(found.walk)
+    if odd is None:
+        return found
+    if not source.rate_assumed:
+        return replace(found, warnings=[str(odd)])
+    if found.from_recording:  # its people were followed at the wrong rate too
+        raise TcfdnetError(f"{source.name} has no frame times, and the usual rate does not fit it. {odd}")
+    source.fps = odd.likely_fps
+    walk = replace(found.walk, fps=source.fps, times=np.arange(len(found.walk)) / source.fps)
+    return replace(Found.whole(walk), warnings=[f"{odd.finding} So its rate was judged from its steps."])
 
-    if source.modality is not Modality.CAMERA:
-        raise TcfdnetError(f"--invert is for masks, but {source.name} holds point clouds.")
 
-    def read(step: int) -> Iterator:
-        for frame in source.read(step):
-            grey = grey_levels(frame, source.name)
-            yield grey.max() - grey
+def _watched(progress: Progress | None, moments: Iterator[Moment], source: Source) -> Iterator[Moment]:
+    if progress is None:
+        from tcfdnet.progress import with_progress
 
-    return replace(source, read=read)
+        yield from with_progress(moments, "Finding walkers", source.count or None)
+        return
+    for moment in moments:
+        done = moment.frame + 1
+        progress(done / max(source.count, done) if source.count else moment.time / (moment.time + 30))
+        yield moment

@@ -1,13 +1,23 @@
 """Enrolling and identifying the people found in a walk or a recording, for the commands and the page."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
-from typing import Any
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from tcfdnet.errors import TcfdnetError
 from tcfdnet.gallery import Gallery
-from tcfdnet.gallery.text import clean_name
-from tcfdnet.workflows.find import Found
+from tcfdnet.workflows.find import Findings, Found, ReadOptions, find, in_order
+
+
+class UnusableWalkError(TcfdnetError):
+    """A file was read as one walk, but the model can make nothing of it."""
+
+
+class Answer(NamedTuple):
+    entries: list[dict[str, Any]]
+    notes: list[str]  # every warning, even where there is no entry to carry it
+    error: str | None = None  # why the file could not be read
 
 
 def one_person(found: Sequence[Found], source: str, person: int | None) -> Found:
@@ -37,11 +47,82 @@ def outline(found: Found) -> dict[str, Any]:
     }
 
 
+def chosen_in(paths: Sequence[Path], options: ReadOptions, person: int | None) -> list[Found]:
+    """One person from each path, with the warnings about all of that path."""
+    chosen = []
+    for path in paths:
+        findings = find(path, options)
+        one = one_person(findings.require(), str(path), person)
+        # The one walk may not be that of the person meant.
+        others = [f"{path}, {each.start_s:.1f} to {each.end_s:.1f} s: {each.reason}" for each in findings.missed]
+        chosen.append(replace(one, warnings=[*findings.warnings, *others, *one.warnings]))
+    return chosen
+
+
 def enroll_found(
-    gallery: Gallery, name: str, found: Sequence[Found], *, basis: str | None, keep_walks: bool
+    gallery: Gallery, name: str, found: Sequence[Found], *, basis: str | None, keep_walks: bool, confirm: bool = False
 ) -> dict[str, Any]:
-    gallery.enroll(name, [one.walk for one in found], basis=basis, keep_walks=keep_walks)
-    return {"name": clean_name(name), "walks": [outline(one) for one in found]}
+    done = gallery.enroll(name, [one.walk for one in found], basis=basis, keep_walks=keep_walks, confirm=confirm)
+    done = replace(done, warnings=[*done.warnings, *(warning for one in found for warning in one.warnings)])
+    return asdict(done) | {"message": done.describe(), "walks": [outline(one) for one in found]}
+
+
+def sightings(
+    gallery: Gallery, findings: Findings, source: str, *, top: int, fpir: float, person: int | None = None
+) -> list[dict[str, Any]]:
+    """An entry for each pass, or for the `person` chosen: who they are or why that is unknown, and when they passed.
+
+    A walk that is all of its file, and that the model refuses, raises `UnusableWalkError`.
+    """
+    meant = None if person is None else one_person(findings.require(), source, person)
+    entries: list[tuple[tuple[float, float], dict[str, Any], Sequence[str]]] = []
+    for number, one in enumerate(findings.walks, start=1):
+        if meant not in (None, one):
+            continue
+        try:
+            (probe,) = gallery.embed([one.walk])
+        except TcfdnetError as error:
+            if not one.from_recording:
+                raise UnusableWalkError(str(error)) from error
+            entry = unanswered(source, str(error))
+        else:
+            entry = {"walk": source, **asdict(gallery.identify(probe, top, fpir=fpir))}
+        entries.append((in_order(one), entry | {"person": number, **outline(one)}, one.warnings))
+    if meant is None:
+        for missed in findings.missed:
+            entry = unanswered(source, missed.reason) | {"from_recording": True, **missed.outline()}
+            entries.append((in_order(missed), entry, ()))
+    if findings.nobody and not entries and findings.in_doubt:  # or the trouble would have nothing to travel with
+        entries.append(((0, 0), unanswered(source, findings.nobody), ()))
+    return [
+        entry | {"warnings": [*entry.get("warnings", ()), *findings.warnings, *own]}
+        for _, entry, own in sorted(entries, key=lambda each: each[0])
+    ]
+
+
+def answer_for(gallery: Gallery, path: Path, options: ReadOptions, *, top: int, fpir: float) -> Answer:
+    """Trouble with the file is part of the answer, so that it costs no other file its own."""
+
+    def failed(error: TcfdnetError) -> Answer:
+        return Answer([unanswered(str(path), str(error))], [], str(error))
+
+    try:
+        findings = find(path, options)
+    except TcfdnetError as error:
+        return failed(error)
+    try:
+        entries = sightings(gallery, findings, str(path), top=top, fpir=fpir)
+    except UnusableWalkError as error:
+        return failed(error)
+    own = [warning for entry in entries for warning in entry["warnings"]]
+    return Answer(entries, [*filter(None, [findings.nobody]), *findings.warnings, *own])
+
+
+def unanswered(source: str, reason: str) -> dict[str, Any]:
+    """The entry for a pass without a usable walk, or for a file that cannot be read."""
+    place = dict.fromkeys(["person", "modality", "first", "last", "start_s", "end_s"])
+    answer: dict[str, Any] = {"walk": source, "match": None, "candidates": [], "reason": reason}
+    return answer | place | {"frames": 0, "from_recording": False, "warnings": []}
 
 
 def identify_found(
@@ -56,9 +137,12 @@ def identify_found(
 
 
 def describe(sighting: dict[str, Any]) -> str:
-    when = ", person {person} ({start_s:.1f} to {end_s:.1f} s)".format(**sighting)
+    title = sighting["walk"]
+    if sighting["from_recording"]:
+        who = f", person {sighting['person']}" if sighting["person"] else ""
+        title += who + " ({start_s:.1f} to {end_s:.1f} s)".format(**sighting)
     lines = [
-        f"{sighting['walk']}{when if sighting['from_recording'] else ''}: {sighting['match'] or 'unknown'}",
+        f"{title}: {sighting['match'] or ('unknown' if sighting['frames'] else 'no answer')}",
         f"  {sighting['reason']}",
     ]
     for rank, candidate in enumerate(sighting["candidates"], 1):

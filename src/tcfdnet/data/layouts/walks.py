@@ -4,7 +4,7 @@ from pathlib import Path
 
 from tcfdnet.data.layouts.base import Layout, Reading, children
 from tcfdnet.errors import TcfdnetError
-from tcfdnet.io import read_walk
+from tcfdnet.io.walks import read_dataset_walk
 from tcfdnet.walk import Modality, Walk
 
 _NOTES = (".json", ".md", ".toml", ".txt", ".yaml", ".yml")  # no walk is one such file
@@ -22,4 +22,4 @@ class Walks(Layout):
     def read(self, files: list[Path], modality: Modality, reading: Reading) -> list[Walk]:
         if len(files) > 1:
             raise TcfdnetError(f"{' and '.join(map(str, files))} are both {modality} walks. Keep one.")
-        return [reading.read(read_walk, files[0], modality)]
+        return [reading.read(read_dataset_walk, files[0], modality)]

@@ -1,0 +1,38 @@
+"""Which reader a path needs."""
+
+from pathlib import Path
+
+from tcfdnet.io.clouds import READERS
+from tcfdnet.io.images import IMAGE_SUFFIXES
+from tcfdnet.walk.checks import MIN_FRAMES
+
+BAG_ENDINGS = (".bag", ".bag.active", ".mcap", ".db3", ".mcap.zstd", ".db3.zstd")
+ARRAY_SUFFIXES = {".npz", ".npy", ".pkl"}
+FRAME_SUFFIXES = IMAGE_SUFFIXES | READERS.keys()
+
+
+def is_bag_file(path: Path) -> bool:
+    return path.name.lower().endswith(BAG_ENDINGS) and not path.name.startswith(".")
+
+
+def is_bag(path: Path) -> bool:
+    """A ROS 1 file, or ROS 2's files alone or in their folder, with or without its `metadata.yaml`."""
+    if not path.is_dir():
+        return is_bag_file(path)
+    names = list(path.iterdir())
+    if not any(is_bag_file(entry) and ".bag" not in entry.suffixes for entry in names):
+        return False
+    return (path / "metadata.yaml").is_file() or sum(
+        entry.suffix.lower() in FRAME_SUFFIXES for entry in names
+    ) < MIN_FRAMES
+
+
+def is_whole_file(path: Path) -> bool:
+    """Whether a file holds a walk or a recording, and not one frame or something else."""
+    if path.suffix.lower() in ARRAY_SUFFIXES or is_bag_file(path):
+        return True
+    if not path.is_file() or path.suffix.lower() in FRAME_SUFFIXES - {".gif"}:
+        return False
+    from tcfdnet.io.video import is_video
+
+    return is_video(path)
