@@ -8,6 +8,7 @@ from gallery.real import names, template, walk
 
 from tcfdnet import Gallery, Modality, TcfdnetError
 from tcfdnet.gallery import NeedsConfirming, Stale, enrolment, kept
+from tcfdnet.io import write_walk
 
 
 def ids(gallery, name):
@@ -63,7 +64,7 @@ def test_nothing_is_done_to_someone_who_has_taken_over_a_name(gallery):
 
 
 def test_the_check_lists_a_walk_that_is_filed_under_the_wrong_name(gallery, run_json):
-    shorter = real.templates(real.model(), [replace(walk(1), frames=walk(1).frames[1:], times=None)])[0]
+    shorter = real.templates(real.model(), [walk(1).take(slice(1, None))])[0]
     gallery.enroll_templates([("Fay", shorter)])
     found = [(one["walk"], one["name"], one["fits"]) for one in run_json("gallery", "check", gallery.path)]
     assert (17, "Fay", "Ben") in found[:2]
@@ -88,6 +89,17 @@ def test_one_walk_under_two_names_needs_confirming_even_in_a_gallery_of_one(tmp_
         gallery.enroll("Ben", walk(0))
     assert names(gallery) == ["Ada"]
     assert gallery.enroll("Ben", walk(0), confirm=True).new_person
+
+
+def test_the_command_asks_for_confirm_and_says_what_it_did(gallery, run_cli, tmp_path):
+    write_walk(walk(0), tmp_path / "ada.npz")
+    enroll = ["enroll", gallery.path, "Hal", tmp_path / "ada.npz"]
+    status, _, error = run_cli(*enroll)
+    assert (status, "as Ada" in error, "--confirm" in error) == (2, True, True)
+    assert "Enrolled Hal as a new person" in run_cli(*enroll, "--confirm")[1]
+    assert "Nothing was added to Hal" in run_cli(*enroll, "--confirm")[1]
+    run_cli("verify", enroll[-1], enroll[-1], "--gallery", gallery.path)
+    assert gallery.events(1)[0].action == "verify"
 
 
 def test_a_walk_under_the_wrong_name_is_questioned(gallery, monkeypatch):

@@ -1,5 +1,6 @@
 """A gallery goes on working with the model that made it."""
 
+import base64
 import json
 import shutil
 from pathlib import Path
@@ -8,6 +9,7 @@ import pytest
 
 import tcfdnet
 from tcfdnet import Gallery, Modality, TcfdnetError
+from tcfdnet.gallery import kept
 from tcfdnet.io import write_walk
 from tcfdnet.shipped import shipped_models
 from tcfdnet.workflows.sample import probe_walks
@@ -41,6 +43,17 @@ def test_the_default_model_gives_way_to_any_shipped_one(fingerprint, custom, wal
     gallery = Gallery(tmp_path / "old.db", later)
     assert gallery.model.fingerprint == fingerprint
     assert gallery.identify(walk).candidates[0].name == "Ada"
+
+
+def test_a_format_1_gallery_of_the_first_shipped_model_embeds_as_it_did(tmp_path):
+    """That release wrote the file. Never regenerate it."""
+    gallery = Gallery(shutil.copy(Path(__file__).with_name("version-1-shipped.db"), tmp_path), tcfdnet.load())
+    assert [person.lidar_walks for person in gallery.people()] == [2] * 6
+    stored = gallery.export("Walker 01")["walks"][-1]
+    again = kept.unpack(base64.b64decode(stored["kept_npz_base64"]))
+    assert gallery.embed([again])[0].embedding[0] == pytest.approx(stored["embedding"][0], abs=0.01)
+    assert gallery.identify(again).candidates[0].name == "Walker 01"
+    assert gallery.enroll("Walker 01", again).repeated == 1
 
 
 def test_the_commands_find_a_custom_model_with_no_option(custom, walk, run_cli):

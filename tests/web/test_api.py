@@ -63,7 +63,10 @@ def test_only_the_servers_own_page_may_call_it(client, headers, status):
 def test_every_route_is_documented(client):
     manual = (Path(__file__).parents[2] / "docs" / "web.md").read_text(encoding="utf-8")
     documented = set(re.findall(r"`(GET|POST|PUT|PATCH|DELETE) (/[^`]*)`", manual))
-    assert documented == {(m, path.replace("<key>", "ID")) for m, path in routes(client.application)}
+    assert documented == {
+        (m, path.replace("<key>", "ID").replace("<token>/<name>", "TOKEN/FILE"))
+        for m, path in routes(client.application)
+    }
 
 
 def test_an_upload_is_read_shown_enrolled_and_identified(client, camera_file):
@@ -111,7 +114,7 @@ def test_a_bad_upload_fails_by_the_name_that_the_user_knows(client):
         ({"fpir": "5"}, "such as 0.01"),
         ({"sensor_at": "1 2"}, "not a valid value for sensor_at"),
         ({"files": []}, "holds no file"),
-        ({"files": [(io.BytesIO(b""), "a/1.png"), (io.BytesIO(b""), "b/1.png")]}, "another file has that name"),
+        ({"files": [(io.BytesIO(b""), "1.png"), (io.BytesIO(b""), "1.png")]}, "another file has that name"),
     ],
 )
 def test_bad_requests_name_their_cause(client, camera_file, fields, message):
@@ -137,12 +140,74 @@ def test_only_the_latest_uploads_are_held(monkeypatch):
         held.hold(uploads.Upload(""))
 
 
+def test_held_uploads_share_one_budget(client, camera_file, monkeypatch):
+    def send(person):
+        return finished(client, client.post("/api/uploads", data=files(camera_file(person))).json)
+
+    first = send(20)
+    size = client.application.extensions["tcfdnet"].uploads.get(first["id"]).size
+    assert size > camera_file(20).stat().st_size  # so the walks fill the budget, and not their files
+    monkeypatch.setattr(uploads, "MAX_HELD_BYTES", 2.9 * size)
+    second, third = send(20), send(20)
+    assert "all uploads share" in send(100)["error"]
+    assert [client.get(f"/api/uploads/{one['id']}").status_code for one in (first, second, third)] == [404, 200, 200]
+
+
+def test_several_walks_in_one_request_are_each_answered(client, camera_file):
+    def sent(*people):
+        return [files(camera_file(person))["files"] for person in people]
+
+    stacks = [io.BytesIO(), io.BytesIO()]
+    for person, stack in enumerate(stacks, 3):
+        np.save(stack, np.array(list(masks_of(person).frames)))
+        stack.seek(0)
+    more = [(stacks[0], "3.npy"), (stacks[1], "4.npy"), (io.BytesIO(b"junk"), "bad.npz")]
+    answers = client.post("/api/identify", data={"files": sent(1, 2) + more, "fps": 10}).json
+    assert [one["match"] for one in answers] == ["Person 1", "Person 2", "Person 3", "Person 4", None]
+    assert (answers[-1]["walk"], "bad.npz" in answers[-1]["reason"]) == ("bad.npz", True)
+    assert len(client.post("/api/enroll", data={"files": sent(20, 21), "name": "New"}).json["walk_ids"]) == 2
+    assert "Send one" in client.post("/api/verify", data={"first": sent(1, 2), "second": sent(3)}).json["error"]
+
+
+def test_trouble_travels_with_an_upload_and_its_answer(client, troubled):
+    upload = finished(client, client.post("/api/uploads", data=files(troubled)).json)
+    (entry,) = client.post("/api/identify", data=files(troubled)).json
+    assert (upload["people"], [one["reason"] for one in upload["missed"]]) == ([], [entry["reason"]])
+    assert (entry["match"], entry["warnings"]) == (None, upload["warnings"])
+    assert "cut.avi" in upload["warnings"][0]
+    assert tempfile.gettempdir() not in json.dumps([upload, entry])
+
+
+def test_a_slip_at_enrolment_needs_confirming(client, camera_file):
+    refusal = client.post("/api/enroll?name=New", data=files(camera_file(3)))
+    assert (refusal.status_code, refusal.json["doubts"]) == (409, ["This walk clearly matches Person 3."])
+    assert "confirm=true" in refusal.json["error"]
+    assert client.post("/api/enroll?name=New&confirm=true", data=files(camera_file(3))).json["new_person"]
+
+
+def test_a_simulated_walk_cannot_join_a_real_gallery(client):
+    sample = client.post("/api/uploads/sample").json
+    assert "only in the sample" in client.post(f"/api/enroll?name=Ada&upload={sample['id']}").json["error"]
+
+
+def test_an_empty_walk_id_does_not_erase_the_person(client, gallery):
+    assert client.delete("/api/person?name=Person+0&walk=").status_code == 400
+    assert len(gallery.people()) == 16
+
+
+def test_the_pages_files_need_the_token_in_their_path(client):
+    token = client.environ_base["HTTP_AUTHORIZATION"].split()[1]
+    paths = f"{token}/main.js", "wrong/main.js", f"{token}/missing.js"
+    assert [client.get(f"/page/{path}").status_code for path in paths] == [200, 401, 404]
+
+
 def test_verify(client, camera_file):
     def same(first, second):
         pair = files(camera_file(first), "first") | files(camera_file(second), "second")
         return client.post("/api/verify", data=pair).json["same"]
 
     assert (same(20, 20), same(20, 21)) == (True, False)
+    assert client.get("/api/log?action=verify").headers["X-Total-Count"] == "2"
 
 
 def test_the_gallery_can_be_looked_after(client):
@@ -150,7 +215,7 @@ def test_the_gallery_can_be_looked_after(client):
     assert client.get("/api/people?limit=1").json[0]["name"] == AWKWARD
     assert f'"{AWKWARD}",0,1,' in client.get("/api/people.csv").text
     assert client.get("/api/person", query_string={"name": AWKWARD}).json["walks"][0]["modality"] == "lidar"
-    assert client.delete("/api/person", query_string={"name": AWKWARD}).json == {"erased_walks": 1}
+    assert client.delete("/api/person", query_string={"name": AWKWARD}).json["erased_walks"] == 1
     assert [(event["action"], event["name"]) for event in client.get("/api/log?limit=1").json] == [("erase", None)]
     assert client.put("/api/retention").status_code == 400
     assert client.put("/api/retention?days=30").json == {"erased_walks": 0}

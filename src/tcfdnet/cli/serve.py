@@ -1,14 +1,12 @@
 """`tcfdnet serve`."""
 
 import os
-import signal
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from tcfdnet.cli.options import DeviceOption, EngineOption, ModelOption
-from tcfdnet.errors import needs_extra
 
 TOKEN_VARIABLE = "TCFDNET_TOKEN"
 
@@ -30,12 +28,8 @@ def serve(
 ) -> None:
     """Serve the web page and the HTTP API, to this machine only."""
     from tcfdnet.inference import load
+    from tcfdnet.web import serving
 
-    with needs_extra("web", "The web page"):
-        from tcfdnet.web import serving
-
-    # Being terminated must delete a temporary gallery, as Ctrl+C does.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with serving(load(model, device, engine), gallery, port, token) as server:
         # A service's output goes to a log, which is no place for a lasting token.
         if token and token == os.environ.get(TOKEN_VARIABLE):

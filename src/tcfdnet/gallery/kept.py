@@ -1,23 +1,33 @@
 """A walk as bytes, for galleries that keep walks so that they can move to a new model."""
 
 import io
+from itertools import chain
+from zipfile import ZIP_DEFLATED, ZipFile
 
 import numpy as np
 
 from tcfdnet.walk import Form, Walk
+from tcfdnet.walk.cutouts import Masks
 
 
 def pack(walk: Walk) -> bytes:
     """An `.npz` of the frames and what was measured. The walk's name is a file path, and is left out."""
-    archive = io.BytesIO()
-    measured = {key: value for key in ("times", "stature") if (value := getattr(walk, key)) is not None}
-    np.savez_compressed(archive, *walk.frames, form=walk.form.value, fps=walk.fps, **measured)
-    return archive.getvalue()
+    facts = {"form": walk.form.value, "fps": walk.fps, "times": walk.times, "stature": walk.stature}
+    frames = ((f"arr_{number}", frame) for number, frame in enumerate(walk.frames))
+    packed = io.BytesIO()
+    with ZipFile(packed, "w", ZIP_DEFLATED) as archive:  # `np.savez` would need every full-size mask at once
+        for key, value in chain(facts.items(), frames):
+            if value is not None:
+                with archive.open(f"{key}.npy", "w") as file:
+                    np.save(file, value)
+    return packed.getvalue()
 
 
 def unpack(packed: bytes) -> Walk:
+    from tcfdnet.walk.masks import cut_out
+
     with np.load(io.BytesIO(packed)) as archive:
-        frames = [archive[key] for key in archive.files if key.startswith("arr_")]
-        stature = float(archive["stature"]) if "stature" in archive else None
-        form, fps = Form(str(archive["form"])), float(archive["fps"])
-        return Walk(form, frames, fps, "a kept walk", archive.get("times"), stature)
+        form, stature = Form(str(archive["form"])), float(archive["stature"]) if "stature" in archive else None
+        arrays = (archive[key] for key in archive.files if key.startswith("arr_"))
+        frames = Masks(list(map(cut_out, arrays))) if form is Form.MASKS else list(arrays)
+        return Walk(form, frames, float(archive["fps"]), "a kept walk", archive.get("times"), stature)

@@ -3,21 +3,21 @@
 import logging
 import re
 import secrets
-import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from flask import Flask, Response, abort, g, jsonify, render_template, request
+from flask import Flask, Response, abort, g, jsonify, render_template, request, send_from_directory
 from waitress import create_server
 from werkzeug.exceptions import HTTPException
 
 from tcfdnet.errors import TcfdnetError
-from tcfdnet.gallery import Gallery
-from tcfdnet.web.api import Service, api
+from tcfdnet.gallery import Gallery, NeedsConfirming, Stale
+from tcfdnet.web import gallery_api, walks_api
+from tcfdnet.web.received import delete_leftovers, temporary_folder
+from tcfdnet.web.service import Service
 from tcfdnet.web.uploads import MAX_UPLOAD_BYTES, MAX_UPLOAD_FILES, Uploads
 from tcfdnet.workflows.sample import enroll_sample
 
@@ -28,6 +28,8 @@ LOOPBACK = "127.0.0.1"
 LOCAL_HOST = re.compile(r"(127\.0\.0\.1|localhost)(:\d+)?")  # any port, so that an SSH tunnel works
 GOOD_TOKEN = re.compile(r"[\w.~-]{16,}", re.ASCII)
 THREADS = 8
+STOP_WAIT_S = 60
+PAGE = Path(__file__).with_name("page")
 
 
 @dataclass(frozen=True)
@@ -42,10 +44,10 @@ def serving(model: "Recognizer", path: Path | None, port: int, token: str | None
     token = secrets.token_urlsafe(32) if token is None else token
     if not GOOD_TOKEN.fullmatch(token):
         raise TcfdnetError("The token must be 16 or more letters, digits and the marks - _ . ~")
+    delete_leftovers()
     with ExitStack() as stack:
         if path is None:
-            folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="tcfdnet-"))
-            gallery = Gallery(Path(folder) / "sample.db", model)
+            gallery = Gallery(temporary_folder(stack) / "sample.db", model)
             enroll_sample(gallery)
         else:
             gallery = Gallery(path, model)
@@ -57,7 +59,10 @@ def serving(model: "Recognizer", path: Path | None, port: int, token: str | None
             )
         except OSError as error:
             raise TcfdnetError(f"Cannot use port {port}: {error.strerror}. Try --port 0.") from error
+        # Last first: reading stops, then the requests under way finish.
         stack.callback(server.close)
+        stack.callback(server.task_dispatcher.shutdown, timeout=STOP_WAIT_S)
+        stack.callback(app.extensions["tcfdnet"].uploads.close)
         yield Server(f"http://{LOOPBACK}:{server.effective_port}/?token={token}", server.run)
 
 
@@ -67,8 +72,12 @@ def create_app(gallery: Gallery, token: str, *, sample: bool = False) -> Flask:
     app.extensions["tcfdnet"] = Service(gallery, Uploads(), sample)
     app.before_request(lambda: _admit(token))
     app.after_request(_confine)
-    app.add_url_rule("/", view_func=_page)
-    app.register_blueprint(api)
+    app.add_url_rule("/", "page", lambda: render_template("index.html", token=token, max_bytes=MAX_UPLOAD_BYTES))
+    app.add_url_rule("/page/<token>/<name>", "page_file", _page_file)
+    app.register_blueprint(gallery_api.api)
+    app.register_blueprint(walks_api.api)
+    app.register_error_handler(NeedsConfirming, _ask_to_confirm)
+    app.register_error_handler(Stale, lambda error: (jsonify(error=str(error)), 409))
     app.register_error_handler(TcfdnetError, lambda error: (jsonify(error=str(error)), 400))
     app.register_error_handler(HTTPException, lambda error: (jsonify(error=error.description), error.code))
     return app
@@ -84,6 +93,8 @@ def _admit(token: str) -> None:
     given = request.headers.get("Authorization", "").removeprefix("Bearer ")
     if request.path == "/":
         given = request.args.get("token", given)
+    elif request.endpoint == "page_file":
+        given = (request.view_args or {})["token"]
     if not secrets.compare_digest(given.encode(errors="replace"), token.encode()):
         abort(401, "The token is missing or wrong. Use the address that tcfdnet serve printed.")
 
@@ -100,8 +111,11 @@ def _confine(response: Response) -> Response:
     return response
 
 
-def _page() -> str:
-    """Styles and script are inline, since a browser would fetch separate files without the token."""
-    folder = files(__package__) / "page"
-    style, script = ((folder / name).read_text(encoding="utf-8") for name in ("style.css", "script.js"))
-    return render_template("index.html", style=style, script=script, max_bytes=MAX_UPLOAD_BYTES)
+def _page_file(token: str, name: str) -> Response:
+    """A browser sends no header of ours for these. The token is in their path, which one module passes to the next."""
+    # Windows may have another type on record for scripts, and a browser would then refuse them.
+    return send_from_directory(PAGE, name, mimetype="text/javascript" if name.endswith(".js") else "text/css")
+
+
+def _ask_to_confirm(error: NeedsConfirming) -> tuple[Response, int]:
+    return jsonify(error=str(error).replace("--confirm", "confirm=true"), doubts=error.doubts), 409

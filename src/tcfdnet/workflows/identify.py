@@ -48,15 +48,15 @@ def outline(found: Found) -> dict[str, Any]:
 
 
 def chosen_in(paths: Sequence[Path], options: ReadOptions, person: int | None) -> list[Found]:
-    """One person from each path, with the warnings about all of that path."""
-    chosen = []
-    for path in paths:
-        findings = find(path, options)
-        one = one_person(findings.require(), str(path), person)
-        # The one walk may not be that of the person meant.
-        others = [f"{path}, {each.start_s:.1f} to {each.end_s:.1f} s: {each.reason}" for each in findings.missed]
-        chosen.append(replace(one, warnings=[*findings.warnings, *others, *one.warnings]))
-    return chosen
+    return [chosen_of(find(path, options), str(path), person) for path in paths]
+
+
+def chosen_of(findings: Findings, source: str, person: int | None) -> Found:
+    """One person, with the warnings about all of their recording."""
+    one = one_person(findings.require(), source, person)
+    # The one walk may not be that of the person meant.
+    others = [f"{source}, {each.start_s:.1f} to {each.end_s:.1f} s: {each.reason}" for each in findings.missed]
+    return replace(one, warnings=[*findings.warnings, *others, *one.warnings])
 
 
 def enroll_found(
@@ -123,17 +123,6 @@ def unanswered(source: str, reason: str) -> dict[str, Any]:
     place = dict.fromkeys(["person", "modality", "first", "last", "start_s", "end_s"])
     answer: dict[str, Any] = {"walk": source, "match": None, "candidates": [], "reason": reason}
     return answer | place | {"frames": 0, "from_recording": False, "warnings": []}
-
-
-def identify_found(
-    gallery: Gallery, found: Sequence[Found], source: str, *, top: int, fpir: float, first_number: int = 1
-) -> list[dict[str, Any]]:
-    """One sighting for each person: who they are, and when they passed."""
-    probes = gallery.embed([one.walk for one in found])
-    return [
-        {"walk": source, **asdict(gallery.identify(probe, top, fpir=fpir)), "person": number, **outline(one)}
-        for number, (one, probe) in enumerate(zip(found, probes, strict=True), first_number)
-    ]
 
 
 def describe(sighting: dict[str, Any]) -> str:
