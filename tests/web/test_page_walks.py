@@ -2,6 +2,7 @@
 
 import base64
 import csv
+import threading
 
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ from web.browsing import choose, press, tab_to, told
 
 from tcfdnet import Gallery, Modality
 from tcfdnet.io import write_walk
-from tcfdnet.web import uploads
+from tcfdnet.web import serving, uploads
 
 AWKWARD = "<b>=1+1'; --"
 
@@ -82,6 +83,15 @@ def test_a_card_follows_what_another_program_enrols_and_erases(page, gallery, wa
     expect(page.locator(".reason")).not_to_be_empty()
     gallery.remove("Ada")
     expect(page.locator("body")).not_to_contain_text("Ada")
+
+
+def test_the_sample_gallery_opens_on_an_answer(browser, monkeypatch):
+    monkeypatch.setattr("tcfdnet.web.server.enroll_sample", lambda gallery: gallery_at(gallery.path))
+    with serving(model(), None, 0, None) as server, browser.new_page() as page:
+        threading.Thread(target=server.run, daemon=True).start()
+        page.goto(server.url)
+        expect(page.locator(".result")).to_contain_text("nearest people")
+        expect(page.get_by_text("These are simulated people")).to_be_visible()
 
 
 def test_enrolment_says_which_it_was_and_questions_a_slip(page, gallery, walk_file):

@@ -126,7 +126,7 @@ def _part() -> tuple[int, int]:
     return min(max(-1, parameter("limit", int, -1)), 2**62), min(max(0, parameter("offset", int, 0)), 2**62)
 
 
-def _log_filters() -> dict[str, str]:
+def _log_filters() -> dict[str, Any]:
     return {"containing": _containing(), "action": request.values.get("action", "")}
 
 

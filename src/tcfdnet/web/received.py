@@ -65,7 +65,8 @@ def recordings_among(files: Sequence[FileStorage]) -> list[list[int]]:
     for place, file in enumerate(files):
         if (path := _path(file)).name and not path.name.startswith("."):
             folders.setdefault(path.parent, []).append(place)
-    recordings, strays = [], []
+    recordings: list[list[int]] = []
+    strays: list[list[int]] = []
     for places in folders.values():
         names = [Path(_path(files[place]).name) for place in places]
         if Path("metadata.yaml") in names and any(map(is_bag_file, names)):

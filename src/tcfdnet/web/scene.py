@@ -29,7 +29,9 @@ def scene_jpeg(found: Found, everyone: Sequence[Found]) -> bytes:
 
 def _boxed(picture: np.ndarray, shares: np.ndarray) -> np.ndarray:
     left, top, right, bottom = np.rint(shares * np.tile(picture.shape[1::-1], 2)).astype(int).tolist()
-    return cv2.rectangle(picture, (left - 4, top - 4), (right + 4, bottom + 4), MARK, 3)
+    dimmed, them = cv2.convertScaleAbs(picture, alpha=0.55), np.s_[max(top, 0) : bottom, max(left, 0) : right]
+    dimmed[them] = picture[them]
+    return cv2.rectangle(dimmed, (left - 3, top - 3), (right + 3, bottom + 3), MARK, 3)
 
 
 def _among_masks(walk: Walk) -> np.ndarray:

@@ -94,9 +94,11 @@ function answerOf({ match, chance, reason, candidates }, withRemedies) {
 
 function sceneOf({ upload, person }, { modality }) {
   const alt = modality === "lidar" ? "Their path, seen from above" : "Where they were in the picture";
-  const image = make("img.scene", { alt, title: alt });
-  loadImage(image, `uploads/${upload}/scene.jpg`, { person }).catch(() => image.remove());
-  return image;
+  const image = make("img", { alt, title: alt });
+  const scene = make("button.scene", { ariaLabel: "Enlarge the scene", ariaPressed: false }, image);
+  scene.onclick = () => (scene.ariaPressed = scene.ariaPressed === "false");
+  loadImage(image, `uploads/${upload}/scene.jpg`, { person }).catch(() => scene.remove());
+  return scene;
 }
 
 function filmOf({ upload, person }) {

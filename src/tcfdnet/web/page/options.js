@@ -13,7 +13,8 @@ const OPTIONS = {
 };
 
 // An option as the server's messages give it, such as `--units mm`, with any placeholder for its value.
-const FLAG = /(\b[Pp]ass )?--(fps|units|up|sensor-at|topic|invert)(?: (mm|cm|ft|m|-?[xyz]|\d+(?:\.\d+)?)\b| X Y Z| TOPIC)?/g;
+const VALUE = /(?: (mm|cm|ft|m|-?[xyz]|\d+(?:\.\d+)?)\b| X Y Z| TOPIC)?/.source;
+const FLAG = new RegExp(`(\\b[Pp]ass )?--(fps|units|up|sensor-at|topic|invert)${VALUE}`, "g");
 
 const keyOf = (flag) => flag.replace("-", "_");
 const wordFor = (key, value) => OPTIONS[key].words?.[value] ?? value;
