@@ -149,8 +149,10 @@ def test_a_cadence_that_nobody_walks_at_is_not_accepted_silently(actors, film, t
     assert (found.walk.fps, found.end_s, "steps a minute" in found.warnings[0]) == (10, pytest.approx(4), True)
     assert "10 frames a second was assumed" in findings.warnings[0]
     np.save(tmp_path / "photos.npy", film)
+    findings = find(tmp_path / "photos.npy")
+    assert (findings.walks, ["--fps 10." in missed.reason for missed in findings.missed]) == ([], [True])
     with pytest.raises(TcfdnetError, match=r"steps a minute.*--fps 10\."):
-        find(tmp_path / "photos.npy")
+        findings.require()
     read_walk(tmp_path / "a.npy")
     assert "30 frames a second was assumed" in caplog.text
     assert "--fps 10." in caplog.text

@@ -130,6 +130,9 @@ def test_a_first_row_is_never_taken_for_a_title(tmp_path):
     (tmp_path / "a.csv").write_text("1,2..5,3\n4,5,6\n")
     with pytest.raises(TcfdnetError, match="line 1"):
         read_cloud(tmp_path / "a.csv")
+    (tmp_path / "a.csv").write_text("x,y,z\nm,m,m\n1,(2),3\n4,5,6\n")
+    with pytest.raises(TcfdnetError, match="line 3"):
+        read_cloud(tmp_path / "a.csv")
 
 
 def test_columns_that_are_headed_as_something_else_are_not_taken_for_a_place(tmp_path):

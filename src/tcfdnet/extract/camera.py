@@ -160,6 +160,6 @@ def describe(mask: np.ndarray, offset: tuple[int, int], frame: np.ndarray) -> De
         look=look,
         flaw=flaw,
         plural=_heads(body) > 1,
-        upright=height > width,
+        upright=height > max(width, 0.6 * SMALLEST_PERSON),
         picture=(frame.shape[1], frame.shape[0]),
     )

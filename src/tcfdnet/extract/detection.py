@@ -32,7 +32,7 @@ class Detection:
     flaw: Flaw | None = None
     plural: bool = False  # it has the two heads, or the breadth, of a pair
     pose: np.ndarray | None = None  # a thumbnail of the legs, where the sensor may move and place tells little
-    upright: bool = True  # taller than it is wide, unlike a car
+    upright: bool = True  # of a size and shape that could be a person's, unlike a car or a speck
     still: np.ndarray | None = None  # a small picture of the whole scene
     picture: tuple[int, int] | None = None  # the width and height of a camera's
     frame: int = 0

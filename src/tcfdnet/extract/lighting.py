@@ -1,34 +1,38 @@
 """How a scene is lit, roughly. After a switch to night mode or of the lamps, the old empty scene is of no use."""
 
-from functools import cached_property
-
+import cv2
 import numpy as np
 
-CELLS = 24  # rows of a thumbnail
-GREY, COLOURED = 3.5, 6.0  # mean spread of a pixel's colours, in grey levels; codecs tint grey a little
+CELLS = 32, 24  # of a thumbnail
+GREY, COLOURED = 3.0, 8  # spread of a pixel's colours, in grey levels; codecs tint grey a little
 CHANGED_LEVELS, CHANGED_SHARE = 22, 0.5
 
 
 class Lighting:
     def __init__(self, picture: np.ndarray) -> None:
-        step = max(len(picture) // CELLS, 1)
-        self._cells = picture[step // 2 :: step, step // 2 :: step].reshape(-1, 3).T.astype(np.float32, order="C") + 1
-
-    @cached_property
-    def _colour(self) -> float:
-        return float(np.ptp(self._cells, axis=0).mean())
+        self._cells = cv2.resize(picture, CELLS, interpolation=cv2.INTER_NEAREST)
+        red, green, blue = cv2.split(self._cells)
+        spread = cv2.max(cv2.absdiff(red, green), cv2.absdiff(blue, green))
+        self._grey = cv2.mean(spread)[0] < GREY
+        # Widely, and not only where someone in bright clothes crosses a grey scene.
+        self._coloured = not self._grey and np.count_nonzero(spread > COLOURED) > 0.3 * spread.size
 
     def change_from(self, earlier: "Lighting") -> str | None:
         """What happened between the two, unless it is only exposure, or people."""
-        if self._colour < GREY and earlier._colour > COLOURED and earlier._is_coloured_widely:
+        if self._grey and earlier._coloured:
             return "the picture turns monochrome, as in night mode"
-        if earlier._colour < GREY and self._colour > COLOURED and self._is_coloured_widely:
+        if self._coloured and earlier._grey:
             return "the picture turns from monochrome to colour"
-        ratios = np.sort(earlier._cells[1] / self._cells[1])
-        apart = np.abs(self._cells * ratios[len(ratios) // 2] - earlier._cells).max(axis=0)
-        return "the whole picture changes" if np.mean(apart > CHANGED_LEVELS) > CHANGED_SHARE else None
+        if not _differ(self._cells, earlier._cells):
+            return None
+        gain = np.median((earlier._cells + 1.0) / (self._cells + 1.0))
+        return (
+            "the whole picture changes"
+            if _differ(cv2.convertScaleAbs(self._cells, alpha=gain), earlier._cells)
+            else None
+        )
 
-    @property
-    def _is_coloured_widely(self) -> bool:
-        """And not only where someone in bright clothes crosses a grey scene."""
-        return bool(np.mean(np.ptp(self._cells, axis=0) > COLOURED) > 0.3)
+
+def _differ(cells: np.ndarray, others: np.ndarray) -> bool:
+    alike = cv2.inRange(cv2.absdiff(cells, others), (0, 0, 0), (CHANGED_LEVELS,) * 3)
+    return cv2.countNonZero(alike) < (1 - CHANGED_SHARE) * alike.size

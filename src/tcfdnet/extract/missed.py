@@ -51,13 +51,13 @@ class Trails:
 
     def settle(self, before: float = np.inf) -> list[Trail]:
         """The missed passes that ended `before` a time."""
-        missed = []
-        for trail in sorted(self._held, key=lambda trail: trail.steps[0, 0]):
+        missed, everyone = [], sorted(self._held, key=lambda trail: trail.steps[0, 0])
+        for trail in everyone:
             if trail.reason is None or trail.steps[-1, 0] >= before:
                 continue
             self._held = others = [other for other in self._held if other is not trail]
             walks = [other for other in others if other.reason is None]
-            if any(map(trail.is_part_of, others)) or any(trail.leads_to(w) or w.leads_to(trail) for w in walks):
+            if any(map(trail.is_part_of, everyone)) or any(trail.leads_to(w) or w.leads_to(trail) for w in walks):
                 continue
             if sequel := next(filter(trail.leads_to, others), None):
                 sequel.reason = max(trail, sequel, key=lambda each: len(each.steps)).reason

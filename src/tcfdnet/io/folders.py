@@ -1,5 +1,6 @@
 """Folders with one file a frame."""
 
+import os
 import re
 from collections import Counter
 from collections.abc import Callable
@@ -13,6 +14,7 @@ from tcfdnet.errors import TcfdnetError
 from tcfdnet.io.arrays import read_npy
 from tcfdnet.io.clouds import READERS, scan_reader
 from tcfdnet.io.images import IMAGE_SUFFIXES, read_image
+from tcfdnet.io.kinds import FRAME_SUFFIXES
 from tcfdnet.io.options import ReadOptions
 from tcfdnet.io.reading import reading
 from tcfdnet.io.source import Source
@@ -21,6 +23,7 @@ from tcfdnet.io.tape import Stored, Tape
 from tcfdnet.walk import Modality
 from tcfdnet.walk.coordinates import MAX_COLUMNS
 
+NUMBER = re.compile(r"\d")
 REMEMBERED = 4  # files, as a folder's first are looked at before they are read
 
 
@@ -52,25 +55,27 @@ def _is_picture(array: np.ndarray) -> bool:
 
 def _frame_files(folder: Path) -> list[Path]:
     with reading(folder, "a folder"):
-        entries = natsorted((p for p in folder.iterdir() if p.name[0] != "."), key=lambda p: p.stem.casefold())
-    files = [path for path in entries if path.suffix.lower() in IMAGE_SUFFIXES | READERS.keys()]
+        # As strings, which for a long recording is much the quicker.
+        entries = [os.path.splitext(name) for name in os.listdir(folder) if name[0] != "."]  # noqa: PTH122, PTH208
+    names = [(stem, suffix) for stem, suffix in entries if suffix.lower() in FRAME_SUFFIXES]
     # Beside numbered frames, README.txt and preview.png are not frames.
-    files = [path for path in files if re.search(r"\d", path.stem)] or files
-    if not files:
-        holds = f"It holds {', '.join(path.name for path in entries[:4])}. " if entries else "It is empty. "
+    names = [name for name in names if NUMBER.search(name[0])] or names
+    if not names:
+        holds = f"It holds {', '.join(map(''.join, sorted(entries)[:4]))}. " if entries else "It is empty. "
         raise TcfdnetError(
             f"{folder} has no frames. {holds}Name one walk: a folder of mask images or of point clouds "
             f"({' '.join(READERS)}), a video, or an .npz, .npy or .pkl file."
         )
-    images = [path for path in files if path.suffix.lower() in IMAGE_SUFFIXES]
-    if 0 < len(images) < len(files):
-        cloud = next(path for path in files if path.suffix.lower() not in IMAGE_SUFFIXES)
+    names = natsorted(names, key=lambda name: name[0].casefold())
+    images = [name for name in names if name[1].lower() in IMAGE_SUFFIXES]
+    if 0 < len(images) < len(names):
+        cloud = next(name for name in names if name[1].lower() not in IMAGE_SUFFIXES)
         raise TcfdnetError(
-            f"{folder} mixes images ({images[0].name}) and point clouds ({cloud.name}). "
+            f"{folder} mixes images ({''.join(images[0])}) and point clouds ({''.join(cloud)}). "
             "Put each sensor's frames in a folder of its own."
         )
-    stem, copies = Counter(path.stem for path in files).most_common(1)[0]
+    stem, copies = Counter(stem for stem, _ in names).most_common(1)[0]
     if copies > 1:
-        names = " and ".join(sorted(path.name for path in files if path.stem == stem))
-        raise TcfdnetError(f"{folder} has the same frame twice: {names}. Keep one kind of file in a folder.")
-    return files
+        twins = " and ".join(sorted("".join(name) for name in names if name[0] == stem))
+        raise TcfdnetError(f"{folder} has the same frame twice: {twins}. Keep one kind of file in a folder.")
+    return [folder / "".join(name) for name in names]

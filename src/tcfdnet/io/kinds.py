@@ -1,30 +1,30 @@
 """Which reader a path needs."""
 
+import os
 from pathlib import Path
 
 from tcfdnet.io.clouds import READERS
 from tcfdnet.io.images import IMAGE_SUFFIXES
 from tcfdnet.walk.checks import MIN_FRAMES
 
-BAG_ENDINGS = (".bag", ".bag.active", ".mcap", ".db3", ".mcap.zstd", ".db3.zstd")
+ROS2_ENDINGS = (".mcap", ".db3", ".mcap.zstd", ".db3.zstd")
+BAG_ENDINGS = (".bag", ".bag.active", *ROS2_ENDINGS)
 ARRAY_SUFFIXES = {".npz", ".npy", ".pkl"}
 FRAME_SUFFIXES = IMAGE_SUFFIXES | READERS.keys()
 
 
 def is_bag_file(path: Path) -> bool:
-    return path.name.lower().endswith(BAG_ENDINGS) and not path.name.startswith(".")
+    return path.name.lower().endswith(BAG_ENDINGS) and path.name[0] != "."
 
 
 def is_bag(path: Path) -> bool:
     """A ROS 1 file, or ROS 2's files alone or in their folder, with or without its `metadata.yaml`."""
     if not path.is_dir():
         return is_bag_file(path)
-    names = list(path.iterdir())
-    if not any(is_bag_file(entry) and ".bag" not in entry.suffixes for entry in names):
+    names = [name.lower() for name in os.listdir(path) if name[0] != "."]  # noqa: PTH208, as this may be long
+    if not any(name.endswith(ROS2_ENDINGS) for name in names):
         return False
-    return (path / "metadata.yaml").is_file() or sum(
-        entry.suffix.lower() in FRAME_SUFFIXES for entry in names
-    ) < MIN_FRAMES
+    return "metadata.yaml" in names or sum(name.endswith(tuple(FRAME_SUFFIXES)) for name in names) < MIN_FRAMES
 
 
 def is_whole_file(path: Path) -> bool:

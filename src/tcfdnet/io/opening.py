@@ -17,7 +17,7 @@ from tcfdnet.io.source import Load, Source
 from tcfdnet.io.stacks import open_npy, open_npz
 from tcfdnet.walk import Modality
 from tcfdnet.walk.checks import WholeSceneError
-from tcfdnet.walk.clouds import MIN_POINTS, check_shape
+from tcfdnet.walk.clouds import MIN_POINTS, WIDEST, check_shape
 from tcfdnet.walk.coordinates import Coordinates, xyz_of
 
 TELLING_FRAMES = 3
@@ -98,11 +98,9 @@ def _photos_in(frames: Iterator[np.ndarray], name: str) -> WholeSceneError | Non
             return WholeSceneError(name, PHOTOS)
         # A blank frame, a fade from black and a title that stands still all tell nothing.
         if levels.contrast > FAINT or (levels.contrast and levels.low == 0 and levels.is_plain):
-            outline = levels.mask()[::2, ::2]
-            masks += last is not None and bool(
-                last.shape != outline.shape or np.count_nonzero(last != outline) > 0.02 * np.count_nonzero(outline)
-            )
-            last = outline
+            figure = np.array([*levels.corner, *(body := levels.body()).shape, np.count_nonzero(body)])
+            masks += last is not None and bool(np.any(np.abs(figure - last) > [1, 1, 1, 1, 0.01 * figure[-1]]))
+            last = figure
         if masks == TELLING_FRAMES - 1:
             break
     return None
@@ -112,7 +110,7 @@ def _surroundings_in(frames: Iterator[np.ndarray], coordinates: Coordinates, nam
     scans = (coordinates.standardise(xyz_of(frame, name)) for frame in frames)
     sample = list(islice((scan for scan in scans if len(scan) >= MIN_POINTS), TELLING_FRAMES))
     try:
-        if sample:
+        if any(np.ptp(scan.T.copy(), axis=1).max() > WIDEST for scan in sample):
             check_shape(sample, coordinates, name)
     except WholeSceneError as scene:
         return scene.with_traceback(None)

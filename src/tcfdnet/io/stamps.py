@@ -17,6 +17,8 @@ FINEST = 6  # digits of a fraction that mark a time, where a shorter one may be 
 def stamps_in(stems: Sequence[str]) -> tuple[np.ndarray | None, bool]:
     """The number in each name, if all have one that natural order may misread, and whether these are seconds."""
     for pattern in UNIX_TIME, OTHER_TIME:
+        if not pattern.fullmatch(stems[0]):
+            continue
         names = [match for stem in stems if (match := pattern.fullmatch(stem))]
         prefixes = {name.string[: name.start(1)] for name in names}
         if len(names) < len(stems) or (pattern is OTHER_TIME and len(prefixes) > 1):

@@ -92,8 +92,9 @@ def _find_layout(head: list[str], path: Path) -> tuple[str, int, list[int]]:
             rows = list(_rows(iter(head), delimiter))
             if PANDAS_HEADER.fullmatch(line) and "." in "".join(head[start + 1 : start + 2]):
                 return delimiter, start + 1, numbers[:3]
-            if named := next(filter(None, map(_named_columns, reversed(rows[:start]))), None):
-                return delimiter, start, named
+            for header in reversed(range(start)):
+                if named := _named_columns(rows[header]):  # any rows of numbers beneath it are points, however spoilt
+                    return delimiter, next(n for n in range(header + 1, start + 1) if _numbers_in(rows[n])), named
             above = rows[start - 1] if start and len(rows[start - 1]) == len(rows[start]) else []
             if len(_numbers_in(above)) >= 2 and not above[0].startswith("#"):  # points, spoilt, and no title
                 start -= 1

@@ -44,19 +44,17 @@ class Levels:
 
     def __init__(self, picture: np.ndarray, name: str) -> None:
         self.grey = grey_levels(picture, name)
-        self.low, self.high = int(self.grey.min()), int(self.grey.max())
-        self.contrast = self.high - self.low
-
-    @cached_property
-    def _lit(self) -> np.ndarray:
-        """The part of the frame that is not all ground."""
+        self.low = int(self.grey.min())
         left, top, width, height = cv2.boundingRect(self.grey - np.uint8(self.low) if self.low else self.grey)
-        return self.grey[top : top + height, left : left + width]
+        # All that is not ground, and its corner.
+        self._lit, self.corner = self.grey[top : top + height, left : left + width], (left, top)
+        self.high = int(self._lit.max(initial=self.low))
+        self.contrast = self.high - self.low
 
     @cached_property
     def shades(self) -> int:
         """How many levels there are besides the ground's."""
-        if not cv2.countNonZero(cv2.inRange(self.grey, self.low + 1, self.high - 1)) or self.contrast < 2:
+        if self.contrast < 2 or not cv2.countNonZero(cv2.inRange(self._lit, self.low + 1, self.high - 1)):
             return min(self.contrast, 1)
         return int(np.count_nonzero(cv2.calcHist([self._lit], [0], None, [256], [0, 256]).ravel()[self.low + 1 :]))
 
@@ -91,21 +89,21 @@ class Levels:
 
     @property
     def is_dark_on_light(self) -> bool:
-        return bool(np.mean(self._border > (self.low + self.high) / 2) > 0.65)
+        return bool(np.count_nonzero(self._border > (self.low + self.high) // 2) > 0.65 * len(self._border))
 
     @property
     def is_aligned(self) -> bool:
         """Whether the body already fills 64 rows and is centred, as `align_silhouette` leaves it."""
         if self.grey.shape != (64, 64) or not self.contrast:
             return False
-        body = self.mask() if self.is_labelled else self.grey * (self.grey > self.high // 8)
+        body = self.grey > self.low if self.is_labelled else self.grey * (self.grey > self.high // 8)
         left_half = np.cumsum(body.sum(axis=0)) / body.sum()
         return bool(body[:2].any() and body[-2:].any() and left_half[29] <= 0.5 < left_half[34])
 
-    def mask(self) -> np.ndarray:
-        """255 on the person and 0 elsewhere."""
+    def body(self) -> np.ndarray:
+        """255 on the person and 0 elsewhere, for the part of the frame at `corner`. The frame must not be blank."""
         cut = self.low if self.is_labelled else (self.low + self.high) / 2
-        return cv2.threshold(self.grey, cut, 255, cv2.THRESH_BINARY)[1]
+        return cv2.threshold(self._lit, cut, 255, cv2.THRESH_BINARY)[1]
 
     @cached_property
     def _border(self) -> np.ndarray:

@@ -12,7 +12,7 @@ from tcfdnet.walk.checks import WholeSceneError, arrays_of, refuse_too_many_byte
 from tcfdnet.walk.cutouts import Cutout, Masks
 from tcfdnet.walk.levels import FAINT, Levels, grey_levels
 
-__all__ = ["PHOTOS", "Cleaned", "clean_masks", "cut_out", "grey_levels"]
+__all__ = ["PHOTOS", "Cleaned", "clean_masks", "grey_levels"]
 
 MIN_PIXELS = 40  # the benchmarks drop a frame with fewer
 PHOTOS = "its frames have many shades or a grey ground, like photos, where masks are white on black"
@@ -39,7 +39,7 @@ def clean_masks(masks: Iterable[ArrayLike], name: str) -> Cleaned:
         if levels.contrast == 0 or (kinds.lossy and levels.contrast <= strongest / 2):
             cutout, rival = Cutout.blank(levels.grey.shape), 0
         else:
-            cutout, rival = _tidy(levels.mask())
+            cutout, rival = _tidy(levels.body(), levels.corner, levels.grey.shape)
         cutouts.append(cutout)
         contrasts.append(levels.contrast)
         rivals.append(rival)
@@ -102,24 +102,18 @@ def _silhouette(levels: Levels, cutout: Cutout) -> np.ndarray:
     return cv2.convertScaleAbs(levels.grey, alpha=255 / levels.high)
 
 
-def cut_out(body: np.ndarray, corner: tuple[int, int] = (0, 0), shape: tuple[int, ...] = ()) -> Cutout:
-    """From a 0/255 mask, or from the part at `corner` (x, y) of a mask of `shape`."""
+def _cut_out(body: np.ndarray, corner: tuple[int, int], shape: tuple[int, ...]) -> Cutout:
     x, y, width, height = cv2.boundingRect(body)
-    if height == 0:
-        return Cutout.blank(shape or body.shape)
     tight, left, top = body[y : y + height, x : x + width], corner[0] + x, corner[1] + y
-    columns = cv2.reduce(tight, 0, cv2.REDUCE_SUM, dtype=cv2.CV_32S).ravel() // 255
-    box, area = (left, top, left + width, top + height), int(columns.sum())
-    middle = left + float(columns @ np.arange(width)) / area
-    return Cutout(np.packbits(tight).tobytes(), box, shape or body.shape, area, middle)
+    moments = cv2.moments(tight)
+    box, middle = (left, top, left + width, top + height), left + moments["m10"] / moments["m00"]
+    return Cutout(np.packbits(tight).tobytes(), box, shape, round(moments["m00"] / 255), middle)
 
 
-def _tidy(mask: np.ndarray) -> tuple[Cutout, int]:
+def _tidy(view: np.ndarray, place: tuple[int, int], shape: tuple[int, ...]) -> tuple[Cutout, int]:
     """The person without far specks, which would set the frame's scale, and the area of a second figure, or 0."""
-    left, top, width, height = cv2.boundingRect(mask)
-    view = mask[top : top + height, left : left + width]
-    if height == 0 or cv2.connectedComponents(view)[0] <= 2:
-        return cut_out(view, (left, top), mask.shape), 0
+    if cv2.connectedComponents(view)[0] <= 2:
+        return _cut_out(view, place, shape), 0
     _, labels, stats, _ = cv2.connectedComponentsWithStats(view)
     corner, size, area = stats[1:, :2], stats[1:, 2:4], stats[1:, 4]
     body = area.argmax()
@@ -129,4 +123,4 @@ def _tidy(mask: np.ndarray) -> tuple[Cutout, int]:
         view[np.r_[False, specks][labels]] = 0
     apart = (gaps[:, 0] > 0.3) | (gaps[:, 1] > 1)
     figures = apart & (size[:, 1] > 1.2 * size[:, 0]) & (size[:, 1] > 0.5 * size[body, 1])
-    return cut_out(view, (left, top), mask.shape), int(area[figures].max(initial=0))
+    return _cut_out(view, place, shape), int(area[figures].max(initial=0))

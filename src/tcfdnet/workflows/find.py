@@ -8,7 +8,6 @@ from pathlib import Path
 
 import numpy as np
 
-from tcfdnet.errors import TcfdnetError
 from tcfdnet.extract.detection import Moment
 from tcfdnet.extract.found import Found, Missed, NoWalkerError
 from tcfdnet.extract.passes import passes_in
@@ -75,12 +74,17 @@ def walks_as_they_end(
     empty = []
     with open_sources(path, options) as sources:
         for source in sources:
+            walks = 0
             try:
                 for passed in passes_in(source, options, partial(_watched, progress)):
+                    passed = _at_a_human_pace(passed, source)
                     if isinstance(passed, Found):
-                        yield _at_a_human_pace(passed, source)
+                        walks += 1
+                        yield passed
                     else:
                         rest.missed.append(passed)
+                if not walks:
+                    empty.append(f"No walker found in {source.name}. {rest.missed[-1].reason}")
             except NoWalkerError as error:
                 empty.append(str(error))
             rest.in_doubt |= bool(source.warnings)
@@ -92,15 +96,14 @@ def walks_as_they_end(
         rest.warnings += empty
 
 
-def _at_a_human_pace(found: Found, source: Source) -> Found:
+def _at_a_human_pace(found: Found | Missed, source: Source) -> Found | Missed:
     """The model reads cadence, so a rate that the steps belie is questioned, and is not used if it was only assumed."""
-    odd = odd_cadence(found.walk)
-    if odd is None:
+    if isinstance(found, Missed) or (odd := odd_cadence(found.walk)) is None:
         return found
     if not source.rate_assumed:
         return replace(found, warnings=[str(odd)])
     if found.from_recording:  # its people were followed at the wrong rate too
-        raise TcfdnetError(f"{source.name} has no frame times, and the usual rate does not fit it. {odd}")
+        return Missed(source.modality, found.start_s, found.end_s, str(odd), found.began)
     source.fps = odd.likely_fps
     walk = replace(found.walk, fps=source.fps, times=np.arange(len(found.walk)) / source.fps)
     return replace(Found.whole(walk), warnings=[f"{odd.finding} So its rate was judged from its steps."])
