@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 CELLS = 32, 24  # of a thumbnail
-GREY, COLOURED = 3.0, 8  # spread of a pixel's colours, in grey levels; codecs tint grey a little
+GREY, COLOURED = 5, 8  # spread of a pixel's colours, in grey levels; codecs tint grey a little
 CHANGED_LEVELS, CHANGED_SHARE = 22, 0.5
 
 
@@ -13,9 +13,9 @@ class Lighting:
         self._cells = cv2.resize(picture, CELLS, interpolation=cv2.INTER_NEAREST)
         red, green, blue = cv2.split(self._cells)
         spread = cv2.max(cv2.absdiff(red, green), cv2.absdiff(blue, green))
-        self._grey = cv2.mean(spread)[0] < GREY
+        self._grey = np.count_nonzero(spread > GREY) < 0.02 * spread.size
         # Widely, and not only where someone in bright clothes crosses a grey scene.
-        self._coloured = not self._grey and np.count_nonzero(spread > COLOURED) > 0.3 * spread.size
+        self._coloured = np.count_nonzero(spread > COLOURED) > 0.3 * spread.size
 
     def change_from(self, earlier: "Lighting") -> str | None:
         """What happened between the two, unless it is only exposure, or people."""

@@ -24,7 +24,7 @@ def floats_a_point(path: Path) -> int:
     # Every second point is the more alike where beams or returns alternate.
     if not repeating or (best % named == 0 and unlike[named] < usual) or unlike[named] <= 1.5 * unlike[best]:
         return named
-    return next(width for width in repeating if best % width == 0)
+    return next(width for width in repeating if best % width == 0 and unlike[width] <= 1.5 * unlike[best])
 
 
 def read_floats(path: Path, width: int | None = None) -> np.ndarray:

@@ -62,7 +62,7 @@ def step_seconds(walk: Walk) -> float | None:
 def _crops(walk: Walk) -> Iterator[np.ndarray]:
     if isinstance(walk.frames, Masks):
         return walk.frames.crops()
-    return (np.uint8(255) * frame.any(axis=2) if frame.ndim == 3 else frame for frame in walk.frames)
+    return (frame.max(axis=2) if frame.ndim == 3 else frame for frame in walk.frames)
 
 
 def _of_masks(crops: Iterator[np.ndarray]) -> tuple[list[int], np.ndarray]:
