@@ -1,5 +1,6 @@
 """Recordings whose time does not run evenly: slow while idle, spliced, dimmed, or at a rate that is not theirs."""
 
+import gc
 import os
 import sys
 import threading
@@ -14,6 +15,7 @@ from videos import encode
 from tcfdnet import TcfdnetError, Walk, read_walk
 from tcfdnet.io import write_walk
 from tcfdnet.io.clock import Clock
+from tcfdnet.io.tape import Stored
 from tcfdnet.simulate import Population
 from tcfdnet.simulate.recordings import Actor, SceneCamera, SceneLidar, save_scans
 from tcfdnet.walk import Form
@@ -161,3 +163,15 @@ def test_a_cadence_that_nobody_walks_at_is_not_accepted_silently(actors, film, t
     for path in tmp_path / "a.npy", video:
         findings = find(path, ReadOptions(fps=10))
         assert [*findings.warnings, *findings.walks[0].warnings] == []
+
+
+def test_frames_are_let_go_once_they_are_played(empty, tmp_path):
+    video, held = encode(tmp_path / "a.mkv", [empty[:64, :64]] * 200, 2), []
+
+    def count_packets(share):
+        if share > 0.9 and not held:
+            held.append(sum(type(each) is Stored for each in gc.get_objects()))
+
+    gc.collect()
+    find(video, progress=count_packets)
+    assert 0 < held[0] < 70
