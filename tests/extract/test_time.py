@@ -4,6 +4,7 @@ import gc
 import os
 import sys
 import threading
+from itertools import count
 
 import cv2
 import numpy as np
@@ -166,10 +167,10 @@ def test_a_cadence_that_nobody_walks_at_is_not_accepted_silently(actors, film, t
 
 
 def test_frames_are_let_go_once_they_are_played(empty, tmp_path):
-    video, held = encode(tmp_path / "a.mkv", [empty[:64, :64]] * 200, 2), []
+    video, frames, held = encode(tmp_path / "a.mkv", [empty[:64, :64]] * 200, 2), count(), []
 
-    def count_packets(share):
-        if share > 0.9 and not held:
+    def count_packets(_share):
+        if next(frames) == 120:
             held.append(sum(type(each) is Stored for each in gc.get_objects()))
 
     gc.collect()
