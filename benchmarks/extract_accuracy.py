@@ -20,7 +20,7 @@ from tcfdnet import Modality, Walk
 from tcfdnet.extract.found import Found, NoWalkerError
 from tcfdnet.simulate import Population, simulate_walk
 from tcfdnet.simulate.recordings import SceneCamera, SceneLidar, crossing, save_scans, save_video
-from tcfdnet.workflows.find import walks_in
+from tcfdnet.workflows.walks import walks_in
 
 SECONDS, FPS = 5, 10
 CAMERA, LIDAR = SceneCamera(960, 540), SceneLidar(64, 1600)

@@ -25,9 +25,10 @@ import filelock  # noqa: F401 - imported once here, so that stops fall in the wo
 import numpy as np
 
 import tcfdnet.inference
-from tcfdnet import Gallery, Modality, Walk, cli
+from tcfdnet import Gallery, Modality, cli
+from tcfdnet.config import ModelConfig
 from tcfdnet.gallery import Records, Template
-from tcfdnet.walk import Form
+from tcfdnet.simulate import Population, simulate_walk
 
 SHAPE, PEOPLE, ERASED = (1, 128), 3_000, "person-0007"
 COMMANDS = {
@@ -45,16 +46,17 @@ def vector(seed):
 
 def model(fingerprint):
     def embed(walks):
-        return [vector(zlib.crc32(fingerprint.encode() + walk.frames[0].tobytes())) for walk in walks]
+        return [vector(zlib.crc32(fingerprint.encode() + frames[0].tobytes())) for frames, _, _ in walks]
 
-    return SimpleNamespace(shape=SHAPE, fingerprint=fingerprint, folder=None, embed=embed, cohort={})
+    stub = {"config": ModelConfig(), "frames_of": lambda walk: walk.frames, "embed_rendered": embed}
+    return SimpleNamespace(shape=SHAPE, fingerprint=fingerprint, folder=None, cohort={}, **stub)
 
 
 def build(path):
     gallery, rng = Gallery(path, model("old")), np.random.default_rng(0)
     gallery.enroll_templates((f"person-{n:04}", Template(vector(n), Modality.LIDAR)) for n in range(PEOPLE))
     for n in range(20):
-        walk = Walk(Form.SILHOUETTES, list(rng.integers(256, size=(12, 64, 64), dtype=np.uint8)), 10)
+        walk, _ = simulate_walk(Population(0).person(n), "00-nm", "090", rng)
         gallery.enroll(f"person-{n:04}", walk, keep_walks=True, confirm=True)
 
 

@@ -13,10 +13,10 @@ from pathlib import Path
 import numpy as np
 
 import tcfdnet
-from tcfdnet.simulate import CONDITIONS, DIRECTIONS, Population, Site, simulate_walk
+from tcfdnet.simulate import CONDITIONS, DIRECTIONS, Population, Rig, simulate_walk
 from tcfdnet.simulate.mocap import read_performers
 
-USUAL = Site(range_m=(8, 8))
+USUAL = Rig(range_m=(8, 8))
 
 
 def main():

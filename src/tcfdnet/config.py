@@ -13,6 +13,8 @@ from tcfdnet.errors import TcfdnetError
 
 RECIPES = Path(__file__).parent / "recipes"
 
+STATURE_GRADES = 32
+
 Count = Annotated[int, Meta(ge=1, le=65_536)]
 Whole = Annotated[int, Meta(ge=0, le=10**9)]
 Weight = Annotated[float, Meta(ge=0, le=1e6)]
@@ -59,8 +61,10 @@ class ModelConfig(Settings, frozen=True):
     learned_stances: Annotated[int, Meta(ge=0, le=64)] = 0  # in each stance image; 0 gives three fixed ones
     rhythm: bool = False
     shared_stem: bool = False
+    own_blocks: Annotated[int, Meta(ge=1, le=3)] = 1  # of the ResNet's four, how many each sensor has to itself
     merged_dim: Annotated[int, Meta(ge=0, le=65_536)] = 0  # the length of one merged vector; 0 keeps the parts
     mirror: bool = False
+    stature_weight: Share = 0.0  # of a code for a gathered walk's stature, which joins its merged vector when embedding
 
     def __post_init__(self) -> None:
         if not (self.vit or self.resnet):
@@ -75,6 +79,8 @@ class ModelConfig(Settings, frozen=True):
             raise ValueError("stance_window must be 0, or be at least 2 and divide frames")
         if self.portraits and (self.frames, self.stance_window, self.shared_stem) != (1, 0, False):
             raise ValueError("portraits needs frames=1, stance_window=0 and shared_stem=false")
+        if self.stature_weight and not (self.portraits and self.merged_dim):
+            raise ValueError("stature_weight needs portraits and a merged_dim")
         if self.rhythm and self.stance_window < 4:
             raise ValueError("rhythm needs a stance_window of at least 4")
 
@@ -101,6 +107,11 @@ class ModelConfig(Settings, frozen=True):
 
     @property
     def embedding_shape(self) -> tuple[int, int]:
+        parts, dim = self.learned_shape
+        return parts, dim + STATURE_GRADES * bool(self.stature_weight)
+
+    @property
+    def learned_shape(self) -> tuple[int, int]:
         return (1, self.merged_dim) if self.merged_dim else (self.all_parts, self.part_dim)
 
 
@@ -115,6 +126,7 @@ class LossConfig(Settings, frozen=True):
     contrastive: Weight = 0.0
     within: Weight = 0.0  # the contrastive term again, within each sensor
     traits: Weight = 0.0
+    proxies: Weight = 0.0
     distillation: Weight = 0.0
     margin: Weight = 0.2
     temperature: Annotated[float, Meta(gt=0, le=100)] = 0.1
@@ -154,8 +166,6 @@ class Recipe(Settings, frozen=True):
     def __post_init__(self) -> None:
         if self.train.patch_exchange and not self.train.paired:
             raise ValueError("train.patch_exchange needs train.paired")
-        if self.model.portraits and (self.train.patch_exchange or self.train.short_clips):
-            raise ValueError("train.patch_exchange and train.short_clips work on frames, not on model.portraits")
         if self.loss.contrast_between == "walks" and not self.train.paired:
             raise ValueError("loss.contrast_between=walks needs train.paired")
         if not (self.loss.triplet or self.loss.cross_entropy or self.loss.contrastive):

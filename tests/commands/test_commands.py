@@ -10,7 +10,7 @@ import tcfdnet
 from tcfdnet.config import load_recipe
 from tcfdnet.data.simulate import simulate
 from tcfdnet.evaluation.probing import linear_probe
-from tcfdnet.model.text import load_dictionary
+from tcfdnet.text import load_dictionary
 from tcfdnet.training import ablate
 from tcfdnet.training.studies import STUDIES
 
@@ -30,7 +30,7 @@ def answer(run_cli, *arguments):
 
 def test_embed_writes_what_python_gives_and_replaces_nothing(run_cli, raw, tmp_path):
     paths, out = sorted(raw.glob("0000/*/*/*.npz"))[:3], tmp_path / "out.npz"
-    assert answer(run_cli, "embed", *paths, "--out", out)["shape"] == [3, 1, 64]
+    assert answer(run_cli, "embed", *paths, "--out", out)["shape"] == [3, *tcfdnet.load().shape]
     saved = dict(np.load(out))
     assert np.array_equal(saved["embeddings"], tcfdnet.load().embed(map(tcfdnet.read_walk, paths)))
     assert saved["modalities"].tolist() == ["camera", "lidar", "camera"]

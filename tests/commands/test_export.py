@@ -10,7 +10,7 @@ import pytest
 import tcfdnet
 from tcfdnet.data.clips import covering_clips
 from tcfdnet.io import write_walk
-from tcfdnet.simulate import Population, Site, simulate_walk
+from tcfdnet.simulate import Population, Rig, simulate_walk
 
 
 @pytest.mark.parametrize("shipped", [True, False])
@@ -20,7 +20,7 @@ def test_the_export_agrees_at_other_batch_sizes_and_lengths(run_cli, tiny_model_
     model, rng = tcfdnet.load(folder, engine="reference"), np.random.default_rng(0)
     for count, seconds in (1, 0.8), (3, 4.1):
         pairs = [
-            simulate_walk(Population(1).person(i), "00-nm", "045", rng, Site(seconds=seconds)) for i in range(count)
+            simulate_walk(Population(1).person(i), "00-nm", "045", rng, Rig(seconds=seconds)) for i in range(count)
         ]
         for walks in zip(*pairs, strict=True):
             graph, frames = tmp_path / f"exported/{walks[0].modality}.onnx", np.stack(list(map(model.frames_of, walks)))

@@ -1,5 +1,6 @@
 """The manual's links resolve, its commands parse, and its first examples run."""
 
+import pkgutil
 import re
 import shlex
 from pathlib import Path
@@ -51,3 +52,15 @@ def test_the_first_examples_run(run_cli, tmp_path, monkeypatch):
         example = {}
         exec(blocks(ROOT / "docs" / name, "python")[0], example)
         assert example["result"].candidates
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_python_name_in_the_manual_exists(page):
+    text = page.read_text("utf-8")
+    imported = [
+        f"{module}.{name}"
+        for module, names in re.findall(r"from (tcfdnet\S*) import ([\w, ]+)", text)
+        for name in names.replace(",", " ").split()
+    ]
+    for name in imported + re.findall(r"`(tcfdnet(?:\.\w+)+)", text):
+        assert pkgutil.resolve_name(name), name

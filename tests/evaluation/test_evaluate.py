@@ -7,6 +7,7 @@ import pytest
 from prepare import released
 
 from tcfdnet import TcfdnetError, evaluate, prepare
+from tcfdnet.config import ModelConfig
 from tcfdnet.data.store import Store, write_manifest
 from tcfdnet.evaluation.published import BENCHMARKS, Benchmark
 from tcfdnet.preprocess import Rendition
@@ -16,6 +17,7 @@ from tcfdnet.preprocess import Rendition
 class OutlineModel:
     """Embeds a walk as its mean outline."""
 
+    config = ModelConfig()
     trained_on: str = ""
     trained_subjects: tuple = ()
     metric, simulated, fingerprint = "cosine", False, "outline"

@@ -9,8 +9,8 @@ from tcfdnet import TcfdnetError
 from tcfdnet.evaluation import DIRECTIONS, Embeddings, score, search
 from tcfdnet.evaluation.averages import bootstrap_interval
 from tcfdnet.evaluation.open_set import equal_error_rate
-from tcfdnet.evaluation.ranking import rank_matches
 from tcfdnet.scoring.distance import distance
+from tcfdnet.scoring.ranking import rank_matches
 
 seeds = st.integers(0, 2**16)
 

@@ -12,7 +12,7 @@ import tcfdnet
 from tcfdnet.io import write_walk
 from tcfdnet.simulate import Population, simulate_walk
 from tcfdnet.simulate.recordings import SceneCamera, save_video
-from tcfdnet.workflows.find import ReadOptions, find
+from tcfdnet.workflows.walks import ReadOptions, find
 
 
 @pytest.fixture(scope="module")
@@ -52,7 +52,7 @@ def test_every_file_of_a_batch_is_answered(run_cli, site, film, tmp_path):
         )
     assert (missed["start_s"], missed["end_s"]) == (0, 4)
     assert (len(answered["candidates"]), answered["person"]) == (5, 1)
-    assert any("reading stopped at frame 30" in warning for warning in answered["warnings"])
+    assert any("reading stopped at frame 29" in warning for warning in answered["warnings"])
 
     status, output, _ = run_cli("identify", site, quiet, "--json")
     assert (status, json.loads(output)) == (0, [])
@@ -118,7 +118,7 @@ def test_a_real_video_is_taken_to_a_name(run_cli, site, shared):
         ("spliced-events/two_people.mp4", [(1, 2.4), (2.4, 3.8)]),
         ("spliced-events/two_people_masks.mp4", [(0, 1.4), (1.4, 2.8)]),
         ("spliced-events/lidar_30s_apart.npz", [(0, 1.4), (31.4, 32.8)]),
-        ("road_cut_in_half.mp4", [(0, 2.9)]),
+        ("road_cut_in_half.mp4", [(0, 3.1), (2.3, 3.1)]),
         ("parsing-labels/labels", [(0, 1.4)]),
         ("unpadded-stamps/masks", [(0, 1.4)]),
         *((case, [(0, 2.6)]) for case in ("ouster-csv/scans", "padded-pcd/ouster_count0", "five-float-bin/scans")),

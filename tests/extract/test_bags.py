@@ -12,7 +12,7 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from tcfdnet import TcfdnetError
 from tcfdnet.io.opening import open_sources
 from tcfdnet.simulate.recordings import SceneLidar
-from tcfdnet.workflows.find import ReadOptions, find, walks_in
+from tcfdnet.workflows.walks import ReadOptions, find, walks_in
 
 FORMATS = ["ros1", "ros1-lz4", "sqlite3", "mcap", "mcap-zstd"]
 MAKERS_TYPES = {

@@ -8,7 +8,7 @@ from tcfdnet.extract.camera import describe
 from tcfdnet.preprocess import align_silhouette
 from tcfdnet.simulate import Population
 from tcfdnet.simulate.recordings import Actor, SceneCamera, save_video
-from tcfdnet.workflows.find import walks_in
+from tcfdnet.workflows.walks import walks_in
 
 CAMERA = SceneCamera(480, 270)
 

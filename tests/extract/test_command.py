@@ -7,7 +7,7 @@ import pytest
 
 import tcfdnet
 from tcfdnet.simulate.recordings import SceneCamera, SceneLidar, save_scans, save_video
-from tcfdnet.workflows.find import walks_in
+from tcfdnet.workflows.walks import walks_in
 
 
 @pytest.fixture(scope="module")

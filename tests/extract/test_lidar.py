@@ -8,7 +8,7 @@ from tcfdnet import TcfdnetError
 from tcfdnet.io import read_cloud
 from tcfdnet.simulate import Population
 from tcfdnet.simulate.recordings import Actor, SceneLidar, save_scans
-from tcfdnet.workflows.find import walks_in
+from tcfdnet.workflows.walks import walks_in
 
 
 def misses(found, actor):

@@ -20,7 +20,7 @@ from tcfdnet.io.tape import Stored
 from tcfdnet.simulate import Population
 from tcfdnet.simulate.recordings import Actor, SceneCamera, SceneLidar, save_scans
 from tcfdnet.walk import Form
-from tcfdnet.workflows.find import ReadOptions, find
+from tcfdnet.workflows.walks import ReadOptions, find
 
 CAMERA = SceneCamera(480, 270)
 

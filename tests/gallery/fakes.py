@@ -1,11 +1,14 @@
-"""A model that knows people by their walks' number of frames, so that tests need no trained weights."""
+"""A model that knows people by their walks' number of frames, for tests that need sure answers."""
 
 import zlib
+from functools import cache
 
 import numpy as np
 
 from tcfdnet import Modality, Walk
+from tcfdnet.config import ModelConfig
 from tcfdnet.scoring.distance import distance
+from tcfdnet.simulate import Population, Rig, simulate_walk
 
 DIM = 32
 
@@ -16,7 +19,7 @@ def unit(values):
 
 class FakeModel:
     metric, shape, simulated = "cosine", (1, DIM), True
-    folder, is_default = None, False
+    folder, is_default, config = None, False, ModelConfig()
 
     def __init__(self, fingerprint="fake", cohort=200):
         self.fingerprint, self.seed = fingerprint, zlib.crc32(fingerprint.encode())
@@ -29,21 +32,24 @@ class FakeModel:
         how = np.random.RandomState([person, take, modality == "lidar"]).standard_normal(self.shape)
         return unit(who + 0.2 * how)
 
-    def embed(self, walks):
-        return np.array([self.vector(len(walk) - 10, walk.modality) for walk in walks])
+    def frames_of(self, walk):
+        return walk.frames
+
+    def embed_rendered(self, walks):
+        return np.array([self.vector(len(frames) - 10, modality) for frames, modality, _ in walks])
 
     def distance(self, a, b):
         return distance(a, b, self.metric)
 
 
-def masks_of(person, height=80):
-    frames = np.zeros((10 + person, 120, 96), np.uint8)
-    for time, frame in enumerate(frames):
-        frame[10 : 10 + height, 30 + time % 8 : 30 + time % 8 + height // 4] = 255
-    return Walk.from_masks(frames, fps=10)
+@cache
+def _walks():
+    return simulate_walk(Population(0).person(0), "00-nm", "090", np.random.default_rng(0), Rig(seconds=8))
 
 
-def scans_of(person, points=400):
-    rng = np.random.default_rng(person)
-    clouds = rng.random((10 + person, points, 3)) * (0.3, 0.5, 1.7) + (6, 0, -1)
-    return Walk.from_points(clouds)
+def masks_of(person):
+    return Walk.from_masks(_walks()[0].frames[: 10 + person], fps=10)
+
+
+def scans_of(person):
+    return Walk.from_points(_walks()[1].frames[: 10 + person])

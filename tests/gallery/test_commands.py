@@ -7,7 +7,7 @@ from gallery.fakes import FakeModel, masks_of, scans_of
 
 from tcfdnet import Gallery
 from tcfdnet.io import write_walk
-from tcfdnet.workflows.find import Findings, Found
+from tcfdnet.workflows.walks import Findings, Found
 
 
 @pytest.fixture(autouse=True)
@@ -121,7 +121,7 @@ def test_calibration_lets_a_gallery_of_one_give_a_name(run_cli, run_json, model)
     ada, stranger = saved(masks_of(0), "ada.npz"), saved(masks_of(1), "stranger.npz")
     assert run_json("identify", "one.db", ada)[0]["match"] is None
     status, _, error = run_cli("gallery", "calibrate", "one.db")
-    assert (status, "needs walks of 10 people" in error) == (2, True)
+    assert (status, "needs usable walks of 10 people" in error) == (2, True)
 
     for person in range(10, 22):
         saved(masks_of(person), f"labelled/{person}/00-nm/090/camera.npz")

@@ -1,171 +1,163 @@
-import weakref
+"""Names and refusals, with the shipped model and the shipped judges."""
+
+from functools import cache
+from itertools import combinations
 
 import numpy as np
 import pytest
-from gallery.fakes import DIM, FakeModel, masks_of, scans_of, unit
-from hypothesis import given
-from hypothesis import strategies as st
-from scipy import stats
+from gallery import real
 
-from tcfdnet import Gallery, Modality, TcfdnetError
-from tcfdnet.gallery import Template, verify
-from tcfdnet.gallery.evidence import Site
-from tcfdnet.gallery.index import shelve
-from tcfdnet.gallery.search import search
-from tcfdnet.scoring.outlier import student_chance
-from tcfdnet.scoring.tail import Tail
-from tcfdnet.workflows.calibrate import calibrate
+import tcfdnet
+from tcfdnet import Gallery, Modality, TcfdnetError, Walk
+from tcfdnet.gallery import templates, verify
+from tcfdnet.io import write_walk
+from tcfdnet.simulate import Population, Rig, impostors, simulate_walk
 
 CAMERA, LIDAR = Modality
+PEOPLE = range(22)
+DEFECTS = {
+    "legs": lambda walk: impostors.cut_off(walk, 0, 0.65),
+    "lowest tenth": lambda walk: impostors.cut_off(walk, 0, 0.9),
+    "head": lambda walk: impostors.cut_off(walk, 0.14, 1),
+}
 
 
-def people_of_a_site(rng, count, shift):
-    """Two walks of each person. `shift` moves them all together, as new sensors do."""
-    people = shift * rng.normal(size=(1, DIM)) + rng.normal(size=(count, 1, DIM))
-    return unit(people + 0.25 * rng.normal(size=(2, *people.shape)))
+@cache
+def walk(person, take, sensor, condition="01-nm"):
+    rng, body = np.random.default_rng([person, take]), Population(31, variety=2).person(person)
+    return simulate_walk(body, condition, ("090", "045")[take], rng, Rig(seconds=2))[sensor is LIDAR]
 
 
-def site_of(embeddings):
-    count = len(embeddings)
-    return Site({LIDAR: shelve(LIDAR, embeddings, np.arange(count), np.full(count, np.nan))})
+@cache
+def template(person, take, sensor, defect=None):
+    seen = walk(person, take, sensor, "01-ub") if defect == "umbrella" else walk(person, take, sensor)
+    return templates(real.model(), [DEFECTS[defect](seen) if defect in DEFECTS else seen])[0]
 
 
-def named(model, site, probes, rate=0.01):
-    return [search(model, site, Template(probe, CAMERA), 1, rate).named for probe in probes]
+def gallery_of(path, walks):
+    gallery = Gallery(path / "site.db", real.model())
+    gallery.enroll_templates((str(person), one) for person, one in enumerate(walks))
+    return gallery
 
 
-@pytest.mark.parametrize("shift", [0, 1.5])
-@pytest.mark.parametrize("size", [5, 20, 200])
-def test_strangers_are_rarely_named_at_any_size_on_a_site_unlike_the_cohort(model, size, shift):
-    rng, strangers, known = np.random.default_rng(size), [], []
-    for _ in range(6):
-        enrolled, probes = people_of_a_site(rng, size + 50, shift)
-        site = site_of(enrolled[:size])
-        strangers += named(model, site, probes[size:])
-        known.append(named(model, site, probes[:5]))
-    assert np.mean([name is not None for name in strangers]) <= 0.025
-    assert np.mean(np.array(known) == np.arange(5)) >= 0.85
+@pytest.mark.parametrize("sensor", Modality)
+def test_enrolled_people_are_named_and_strangers_are_not(tmp_path, sensor):
+    gallery = gallery_of(tmp_path, [template(person, 0, LIDAR) for person in range(10)])
+    names = [gallery.identify(template(person, 1, sensor)).match for person in PEOPLE]
+    assert sum(name == str(person) for person, name in enumerate(names)) >= 5
+    assert sum(name not in (None, str(person)) for person, name in enumerate(names)) == 0
 
 
-def test_a_model_without_a_cohort_is_judged_by_the_gallery_alone():
-    enrolled, probes = people_of_a_site(np.random.default_rng(0), 340, shift=1)
-    names = named(FakeModel(cohort=0), site_of(enrolled[:40]), probes)
-    assert np.mean(np.array(names[:40]) == np.arange(40)) >= 0.85
-    assert np.mean([name is not None for name in names[40:]]) <= 0.025
+@pytest.mark.parametrize("sensor", Modality)
+@pytest.mark.parametrize("defect", [*DEFECTS, "umbrella"])
+def test_a_shared_defect_is_no_evidence(tmp_path, sensor, defect):
+    gallery = gallery_of(tmp_path, [template(person, 0, sensor, None if person else defect) for person in range(8)])
+    strangers = [template(person, 0, sensor, defect) for person in PEOPLE[8:]]
+    assert [gallery.identify(one).match for one in strangers] == [None] * len(strangers)
+    for site in None, gallery.site():
+        verdicts = [verify(gallery.model, *pair, site).same for pair in combinations(strangers, 2)]
+        assert verdicts.count(True) <= 0.02 * len(verdicts)
 
 
-def test_calibration_holds_the_rate_for_a_gallery_of_one(tmp_path, model):
-    enrolled, probes = people_of_a_site(np.random.default_rng(0), 640, shift=1.5)
-    gallery = Gallery(tmp_path / "site.db", model)
-    for sensor, walks in (LIDAR, enrolled), (CAMERA, probes):
-        gallery.enroll_templates((str(n), Template(walks[n], sensor)) for n in range(40))
-    assert calibrate(gallery, None)["camera_to_lidar"].different_pairs == 40 * 39
-    sites = [Site(site_of(walk[None]).shelves, gallery.site().calibration) for walk in enrolled[40:]]
-    strangers = [named(model, site, [probe]) == [0] for site, probe in zip(sites, probes[41:], strict=False)]
-    known = [named(model, site, [probe]) == [0] for site, probe in zip(sites, probes[40:], strict=True)]
-    assert np.mean(strangers) <= 0.025
-    assert np.mean(known) >= 0.95
+def test_where_everyone_lacks_their_legs_people_are_still_named(tmp_path):
+    gallery = gallery_of(tmp_path, [template(person, 0, LIDAR, "legs") for person in range(10)])
+    results = [gallery.identify(template(person, 1, LIDAR, "legs")) for person in PEOPLE]
+    assert None not in [result.chance for result in results]
+    assert {result.match == str(person) for person, result in enumerate(results) if result.match} == {True}
 
 
-@given(st.integers(1, 60), st.integers(0, 100))
-def test_the_ranking_is_that_of_each_persons_nearest_walk(model, count, seed):
-    rng = np.random.default_rng(seed)
-    walks, owners = unit(rng.normal(size=(count + 1, 1, DIM))), np.sort(rng.integers(20, size=count))
-    site = Site({LIDAR: shelve(LIDAR, walks[1:], owners, np.full(count, np.nan))})
-    ranking = search(model, site, Template(walks[0], CAMERA), 5, 0.01).scores
-    by_walk = sorted(range(count), key=lambda walk: np.linalg.norm(walks[0] - walks[1 + walk]))
-    assert list(ranking) == list(dict.fromkeys(owners[by_walk]))[:5]
-    assert list(ranking.values()) == sorted(ranking.values(), reverse=True)
+def test_a_partial_walk_is_enrolled_with_a_warning_and_its_like_is_undecided(tmp_path):
+    gallery = gallery_of(tmp_path, [template(person, 0, LIDAR) for person in range(8)])
+    partial = DEFECTS["legs"](walk(9, 0, LIDAR))
+    assert "only part of a body" in gallery.enroll("Ada", partial).describe()
+    result = gallery.identify(partial)
+    assert (result.match, result.chance, result.candidates[0].name) == (None, None, "Ada")
+    assert (result.candidates[0].score < 2, "for that reason alone" in result.reason) == (True, True)
 
 
-def test_a_tiny_gallery_names_no_one_and_says_why(tmp_path, model):
-    gallery = Gallery(tmp_path / "site.db", model)
-    gallery.enroll("Ada", scans_of(0))
-    gallery.enroll("Ben", scans_of(1))
-    result = gallery.identify(masks_of(1))
-    assert (result.match, result.chance, result.candidates[0].name) == (None, None, "Ben")
+@pytest.mark.parametrize("sensor", Modality)
+@pytest.mark.parametrize("kind", ["still", "inverted", "other"])
+def test_what_is_no_walker_is_refused_everywhere(tmp_path, sensor, kind):
+    make = {
+        "still": impostors.still,
+        "inverted": lambda one, _: impostors.inverted(one),
+        "other": impostors.not_a_person,
+    }
+    # Seed 3 draws a whole trunk, which counts as part of a body.
+    things = [make[kind](walk(person, 0, sensor), np.random.default_rng(person)) for person in (0, 1, 2, 4, 5, 6, 7)]
+    gallery = gallery_of(tmp_path, [template(person, 0, sensor) for person in range(6)])
+    for thing in things:
+        with pytest.raises(TcfdnetError, match=r"cannot be enrolled|too short"):
+            gallery.enroll("Ada", thing, confirm=True)
+    result = gallery.identify(things[0])
+    assert (result.match, result.candidates, "cannot be used" in result.reason) == (None, [], True)
+    assert gallery.verify(things[0], things[0]).same is None
+    assert len(gallery.people()) == 6
+
+
+def test_a_frozen_frame_is_refused_by_the_commands(tmp_path, run_cli, run_json, gallery):
+    write_walk(Walk.from_masks([walk(0, 0, CAMERA).frames[3]] * 30), frozen := tmp_path / "frozen.npz")
+    status, _, error = run_cli("enroll", gallery.path, "Hal", frozen)
+    assert (status, "nothing in it walks" in error) == (2, True)
+    assert run_json("verify", frozen, frozen)["same"] is None
+    assert run_json("identify", gallery.path, frozen)[0]["candidates"] == []
+
+
+@pytest.mark.shared
+@pytest.mark.parametrize(
+    "pair", ["not-walks/frozen_{}.npz", "partial-bodies/near_lidar_{}", "partial-bodies/behind_wall_{}.mp4"]
+)
+def test_reported_pairs_of_different_people_are_not_the_same(shared, run_json, pair):
+    assert run_json("verify", *(shared / "cases" / pair.format(who) for who in "ab"))["same"] is not True
+
+
+def test_a_walk_too_coarse_is_refused_and_two_coarse_ones_are_undecided():
+    model, scans = real.model(), walk(0, 0, LIDAR).frames
+    thinned = [
+        Walk.from_points([np.random.default_rng(0).permutation(s)[:n].repeat(3, 0) for s in scans]) for n in (8, 40)
+    ]
+    too_few, few = templates(model, thinned)
+    assert "only 8 points a scan" in too_few.fault
+    assert "only 40 points a scan" in verify(model, few, few).reason
+
+
+def test_a_tiny_gallery_names_no_one_and_says_why(tmp_path):
+    gallery = gallery_of(tmp_path, [template(person, 0, LIDAR) for person in range(2)])
+    result = gallery.identify(template(1, 1, LIDAR))
+    assert (result.match, result.chance, result.candidates[0].name) == (None, None, "1")
     assert "gallery calibrate" in result.reason
+    for name in "01":
+        gallery.remove(name)
+    assert gallery.identify(template(1, 1, LIDAR)).reason == "The gallery is empty."
 
 
-def test_an_emptied_gallery_answers_unknown(tmp_path, model):
-    gallery = Gallery(tmp_path / "site.db", model)
-    gallery.enroll("Ada", scans_of(0))
-    gallery.remove("Ada")
-    result = gallery.identify(masks_of(0))
-    assert (result.match, result.candidates, result.reason) == (None, [], "The gallery is empty.")
-
-
-def test_coarse_walks_are_ranked_but_not_named(site):
-    site.enroll("Far", scans_of(20, points=60))
-    for probe, nearest, cause in [
-        (masks_of(0, height=24), "Ada", "24 pixels tall"),
-        (scans_of(0, points=60), "Ada", "60 points a scan"),
-        (masks_of(20), "Far", "nearest enrolled walk"),
-    ]:
-        result = site.identify(probe)
-        assert (result.match, result.candidates[0].name) == (None, nearest)
-        assert cause in result.reason
-    assert verify(site.model, *site.embed([masks_of(20), scans_of(20, points=60)])).same is None
-
-
-def test_a_lone_camera_walk_does_not_hide_what_the_lidar_walks_show(site):
-    site.enroll("Ada", masks_of(0))
-    assert [site.identify(masks_of(person)).match for person in (0, 1, 20)] == ["Ada", "Ben", None]
+def test_a_lone_camera_walk_does_not_hide_what_the_lidar_walks_show(gallery):
+    gallery.enroll("Ada", real.walk(0, 0, CAMERA))
+    assert [gallery.identify(real.template(person)).match for person in (0, 1)] == real.NAMES[:2]
 
 
 @pytest.mark.parametrize("rate", [0, 1, 5, float("nan")])
-def test_a_rate_must_be_a_small_share(site, rate):
+def test_a_rate_must_be_a_small_share(gallery, rate):
     with pytest.raises(TcfdnetError, match="false-positive rate"):
-        site.identify(masks_of(0), fpir=rate)
+        gallery.identify(real.template(0), fpir=rate)
 
 
-def test_a_tail_predicts_shares_far_below_one_in_its_sample():
-    """A fresh draw should beat the rarity 10^-3, estimated from 100 others, once in 1,000 tries."""
-    rng = np.random.default_rng(0)
-    grid = np.linspace(0, 30, 300)
-    tails = (Tail.fit(rng.exponential(size=100), 10) for _ in range(3000))
-    thresholds = [np.interp(3, tail.rarity(grid), grid) for tail in tails]
-    assert np.mean(stats.expon.sf(thresholds)) == pytest.approx(1e-3, rel=0.15)
+def test_a_model_tuned_on_a_few_people_keeps_its_cohort(simulated, tmp_path):
+    settings = {"train.steps": 1, "train.people": 2, "train.validation_people": 0}
+    tuned = tcfdnet.load(tcfdnet.train("fine-tune", simulated, tmp_path, settings, init="shipped").model)
+    assert verify(tuned, *templates(tuned, [walk(0, 0, LIDAR), walk(1, 1, CAMERA)])).same is False
 
 
-def test_a_person_enrolled_under_two_names_gets_neither(model):
-    enrolled, probes = people_of_a_site(np.random.default_rng(0), 200, shift=0)
-    assert named(model, site_of(enrolled), probes[:1]) == [0]
-    enrolled[1] = enrolled[0]
-    ranking = search(model, site_of(enrolled), Template(probes[0], CAMERA), 1, 0.01)
-    assert (ranking.named, list(ranking.scores)) == (None, [0])
-    assert "two names" in ranking.reason
-
-
-def test_verify_without_a_cohort_or_a_site_is_undecided():
-    model = FakeModel(cohort=0)
-    result = verify(model, *(Template(model.vector(0, sensor), sensor) for sensor in Modality))
-    assert (result.same, result.chance) == (None, None)
-    assert "--gallery" in result.reason
-
-
-def test_without_a_prior_the_outlier_test_is_students():
-    cosines = np.random.default_rng(0).uniform(-0.5, 0.9, 9)
-    expected = stats.ttest_ind(np.arctanh(cosines[:1]), np.arctanh(cosines[1:]), alternative="greater")
-    assert student_chance(cosines, None) == pytest.approx(expected.pvalue)
-
-
-def test_look_alikes_commoner_than_a_normal_law_says_do_not_raise_the_rate():
-    """People come in families, in the cohort and on the site alike."""
-    rng, model = np.random.default_rng(0), FakeModel(cohort=0)
-    families = rng.normal(size=(60, 1, DIM))
-    people = families[rng.integers(60, size=900)] + 0.6 * rng.normal(size=(900, 1, DIM))
-    enrolled, probes = unit(people + 0.1 * rng.normal(size=(2, *people.shape)))
-    model.cohort = {CAMERA: probes[500:], LIDAR: enrolled[500:]}
-    names = named(model, site_of(enrolled[:30]), probes[:330])
-    assert np.mean([name is not None for name in names[30:]]) <= 0.025
-    assert np.mean(np.array(names[:30]) == np.arange(30)) >= 0.85
-
-
-def test_a_search_does_not_keep_its_model_alive():
-    model = FakeModel()
-    enrolled, probes = people_of_a_site(np.random.default_rng(0), 20, 0)
-    assert any(named(model, site_of(enrolled), probes))
-    alive = weakref.ref(model)
-    del model
-    assert alive() is None
+def test_evaluate_reports_what_a_gallery_would_answer(tmp_path):
+    for person in PEOPLE[:7]:
+        for take, condition in enumerate(["00-nm", "01-nm"]):
+            write_walk(walk(person, take, LIDAR), tmp_path / "walks" / str(person) / condition / "000" / "lidar.npz")
+    (row,) = tcfdnet.evaluate(tmp_path / "walks", enrolled=[6], resamples=0)["decisions"]["lidar_to_lidar"]
+    # Each gallery leaves out one of the seven, so its figures lie within those of these seven galleries.
+    rights = []
+    for stranger in range(7):
+        others = [person for person in range(7) if person != stranger]
+        gallery = gallery_of(tmp_path / str(stranger), [template(person, 0, LIDAR) for person in others])
+        rights.append(np.mean([gallery.identify(template(p, 1, LIDAR)).match == str(n) for n, p in enumerate(others)]))
+    assert (row["enrolled"], row["stranger_searches"], row["refused"]) == (6, 20, 0)
+    assert 0 < 100 * min(rights) - 1e-6 <= row["named_rightly"] <= 100 * max(rights) + 1e-6

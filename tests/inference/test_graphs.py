@@ -21,7 +21,7 @@ from tcfdnet.inference.runtime import OnnxEngine, open_session
 from tcfdnet.model.build import build_network
 from tcfdnet.model.network import TCFDNet
 from tcfdnet.shipped import SHIPPED, shipped_models
-from tcfdnet.simulate import Population, Site, simulate_walk
+from tcfdnet.simulate import Population, Rig, simulate_walk
 from tcfdnet.training import tracing
 from tcfdnet.training.equivalents import Equivalents
 
@@ -30,7 +30,7 @@ BARE = ModelConfig(frames=2, vit=False, mf=False, sw=False, tfd=False, fse=False
 
 @pytest.fixture(scope="module")
 def walks():
-    return simulate_walk(Population(5).person(0), "00-nm", "045", np.random.default_rng(0), Site(seconds=3))
+    return simulate_walk(Population(5).person(0), "00-nm", "045", np.random.default_rng(0), Rig(seconds=3))
 
 
 @pytest.fixture

@@ -13,14 +13,14 @@ from tcfdnet import TcfdnetError, Walk
 from tcfdnet.config import ModelConfig
 from tcfdnet.data.clips import covering_clips
 from tcfdnet.data.store import Store
-from tcfdnet.simulate import Population, Site, simulate_walk
+from tcfdnet.simulate import Population, Rig, simulate_walk
 from tcfdnet.simulate.scene import turned
 
 
 @pytest.fixture(scope="module")
 def walks():
     rng = np.random.default_rng(0)
-    sites = Site(seconds=1), Site(seconds=3, camera_fps=30), Site(seconds=1.7, beams=(32,))
+    sites = Rig(seconds=1), Rig(seconds=3, camera_fps=30), Rig(seconds=1.7, beams=(32,))
     return [
         w for i, site in enumerate(sites) for w in simulate_walk(Population(5).person(i), "00-nm", "045", rng, site)
     ]

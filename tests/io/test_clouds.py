@@ -242,9 +242,9 @@ def test_valid_walks_are_never_refused(clouds, distance, bearing, scale, hidden,
 
 @pytest.mark.parametrize("condition", ["nm", "bg", "cr", "ub", "oc", "nt", "ub-oc"])
 def test_simulated_conditions_are_never_refused(condition):
-    from tcfdnet.simulate import VIEWS, Population, Site, simulate_walk
+    from tcfdnet.simulate import VIEWS, Population, Rig, simulate_walk
 
-    rng, site = np.random.default_rng(0), Site(beams=(16, 32, 128), range_m=(4, 14))
+    rng, site = np.random.default_rng(0), Rig(beams=(16, 32, 128), range_m=(4, 14))
     for index, view in enumerate(VIEWS[::2]):
         camera, lidar = simulate_walk(Population(3).person(index), condition, view, rng, site)
         assert len(Walk.from_masks(camera.frames)) == len(camera)

@@ -174,7 +174,7 @@ def test_a_bad_frame_rate_is_refused(masks, fps):
 def test_plain_walks_are_read_without_heavy_libraries(masks, clouds, tmp_path):
     write_walk(Walk.from_points(clouds), tmp_path / "w.npz")
     script = (
-        "import sys; from tcfdnet.workflows.find import walks_in; [walks_in(p) for p in sys.argv[1:]];"
+        "import sys; from tcfdnet.workflows.walks import walks_in; [walks_in(p) for p in sys.argv[1:]];"
         "print({'scipy', 'trimesh', 'torch', 'numba'} & set(sys.modules))"
     )
     paths = [tmp_path / "w.npz", save(masks, tmp_path / "m")]

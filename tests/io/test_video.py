@@ -14,7 +14,7 @@ from videos import encode
 
 from tcfdnet import TcfdnetError, read_walk
 from tcfdnet.io.kinds import is_whole_file
-from tcfdnet.workflows.find import ReadOptions, find
+from tcfdnet.workflows.walks import ReadOptions, find
 
 TENTHS = np.arange(12) / 10
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs pipes, and names of any bytes")

@@ -174,4 +174,4 @@ def test_patches_lie_within_the_image():
 
 
 def test_mirroring_keeps_the_middle_column():
-    assert mirror(torch.arange(64))[31:34].tolist() == [33, 32, 31]
+    assert mirror(torch.arange(64)[None, None])[0, 0, 31:34].tolist() == [33, 32, 31]

@@ -7,7 +7,7 @@ from transformers.image_utils import OPENAI_CLIP_MEAN, OPENAI_CLIP_STD
 import tcfdnet
 from tcfdnet.data.store import Store
 from tcfdnet.model.pretrained import encode_texts, load_vision_tower
-from tcfdnet.model.text import load_dictionary
+from tcfdnet.text import load_dictionary
 from tcfdnet.training.distil_tower import distil_tower
 
 SIZES = {"hidden_size": 16, "intermediate_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2}

@@ -10,7 +10,7 @@ from pypcd4 import PointCloud
 
 from tcfdnet.io import write_walk
 from tcfdnet.preprocess import Rendition, render
-from tcfdnet.simulate import Population, Site, simulate_walk
+from tcfdnet.simulate import Population, Rig, simulate_walk
 
 PEOPLE = ("0000", "0001", "0002", "0003", "0004")
 TRAIN, TEST = PEOPLE[:3], PEOPLE[3:]
@@ -22,7 +22,7 @@ START = 1_656_000_000
 @cache
 def simulated(subject, index):
     """A camera walk at 30 Hz and a LiDAR walk at 10 Hz, of 0.8 s."""
-    rng, site = np.random.default_rng([int(subject), index]), Site(seconds=0.8, camera_fps=30)
+    rng, site = np.random.default_rng([int(subject), index]), Rig(seconds=0.8, camera_fps=30)
     return simulate_walk(Population(0).person(int(subject)), *WALKS[index], rng, site)
 
 

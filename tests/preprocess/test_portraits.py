@@ -7,17 +7,18 @@ from hypothesis import strategies as st
 
 from tcfdnet import TcfdnetError, Walk
 from tcfdnet.data.augment import stretch_rows
+from tcfdnet.model.measures import stature_code
 from tcfdnet.model.mirror import mirror
 from tcfdnet.preprocess import Rendition, render
 from tcfdnet.preprocess.cadence import find_cadence
-from tcfdnet.preprocess.portrait import LONGEST_S, measures_of, stretches
-from tcfdnet.simulate import Population, Site, simulate_walk
+from tcfdnet.preprocess.portrait import LONGEST_S, Measures, measures_of, portrait, stretches
+from tcfdnet.simulate import Population, Rig, simulate_walk
 from tcfdnet.simulate.scene import stroll, turned
 from tcfdnet.walk import Form
 
 
 def walks(person=0, view="090", seconds=3.0):
-    site = Site(seconds=seconds, camera_fps=20)
+    site = Rig(seconds=seconds, camera_fps=20)
     return simulate_walk(Population(5).person(person), "00-nm", view, np.random.default_rng(person), site)
 
 
@@ -106,12 +107,12 @@ def test_mirroring_a_portrait_is_mirroring_the_walk():
 
 
 def test_stretching_changes_the_stature_with_the_body():
-    portrait = gathered(walks()[1].frames)
-    clips, stretch = torch.from_numpy(portrait)[None, None], torch.zeros(1, 2, 7)
+    whole = gathered(walks()[1].frames)
+    clips, stretch = torch.from_numpy(whole)[None, None], torch.zeros(1, 3, 7)
     torch.testing.assert_close(stretch_rows(clips, stretch, True), clips.float(), atol=0.01, rtol=0)
     stretch[:, 0] = np.log(1.1)
     taller = measures_of(stretch_rows(clips, stretch, True)[0, 0].numpy())
-    assert taller.stature_m == pytest.approx(1.1 * measures_of(portrait).stature_m, abs=0.005)
+    assert taller.stature_m == pytest.approx(1.1 * measures_of(whole).stature_m, abs=0.005)
 
 
 @given(st.lists(st.floats(0.02, 0.3) | st.floats(0.02, 9), min_size=1, max_size=80))
@@ -121,3 +122,11 @@ def test_stretches_are_short_and_in_order(gaps):
     assert parts
     assert all(np.ptp(times[part]) <= LONGEST_S + 1e-6 for part in parts)
     assert [part.start for part in parts] == sorted({part.start for part in parts})
+
+
+def test_the_stature_code_is_alike_only_for_like_statures():
+    statures = [1.7, 1.71, 1.73, 1.8, 1.5]
+    codes = stature_code(
+        torch.from_numpy(np.array([portrait(np.zeros((10, 64, 64)), Measures(1, 1, 1, s)) for s in statures]))
+    )
+    assert (codes @ codes[0]).tolist() == pytest.approx([np.exp(-(((s - 1.7) / 0.04) ** 2)) for s in statures], abs=0.1)

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from tcfdnet import TcfdnetError, Walk
 from tcfdnet.preprocess import Rendition, align_silhouette, depth_image, render
 from tcfdnet.preprocess.depth import COLUMNS, DISC_RADIUS, SUBPIXELS, _disc_opacity, paint_canvas
-from tcfdnet.simulate import Population, Site, simulate_walk
+from tcfdnet.simulate import Population, Rig, simulate_walk
 from tcfdnet.simulate.scene import stroll, turned
 from tcfdnet.simulate.sensors import Camera, Lidar
 from tcfdnet.walk import Form
@@ -110,7 +110,7 @@ def test_blank_frames_are_dropped_and_a_blank_walk_is_refused():
 
 
 def test_a_long_walk_is_rendered_in_stretches_that_change_little(monkeypatch):
-    _, walk = simulate_walk(Population(1).person(0), "00-nm", "090", np.random.default_rng(0), Site(seconds=2.5))
+    _, walk = simulate_walk(Population(1).person(0), "00-nm", "090", np.random.default_rng(0), Rig(seconds=2.5))
     whole = render(walk, Rendition.RELIEF)
     monkeypatch.setattr("tcfdnet.preprocess.SCANS_AT_ONCE", 10)
     pieces = render(walk, Rendition.RELIEF)

@@ -14,7 +14,7 @@ from tcfdnet.simulate.mocap import read_performers
 
 ARM = """HIERARCHY
 ROOT Hips { OFFSET 0 0 0 CHANNELS 6 Xposition Yposition Zposition Zrotation Yrotation Xrotation
-  JOINT Arm { OFFSET 0 2 0 CHANNELS 3 Zrotation Yrotation Xrotation End Site { OFFSET 1 0 0 } } }
+  JOINT Arm { OFFSET 0 2 0 CHANNELS 3 Zrotation Yrotation Xrotation End Rig { OFFSET 1 0 0 } } }
 MOTION
 Frames: 1
 Frame Time: 0.04

@@ -9,7 +9,7 @@ from tcfdnet import TcfdnetError, read_walk
 from tcfdnet.data.simulate import simulate
 from tcfdnet.data.store import Store
 from tcfdnet.preprocess import Rendition, render
-from tcfdnet.simulate import CONDITIONS, VIEWS, Population, Site, simulate_walk
+from tcfdnet.simulate import CONDITIONS, VIEWS, Population, Rig, simulate_walk
 from tcfdnet.simulate.ansur import draw_measures, measured_body
 from tcfdnet.simulate.body import lathe
 from tcfdnet.simulate.presets import PRESETS
@@ -72,7 +72,7 @@ def test_each_condition_changes_the_outline(tag):
 
 @given(st.integers(0, 10**6), st.sampled_from(CONDITIONS), st.sampled_from(VIEWS), st.sampled_from([16, 32, 64, 128]))
 def test_any_walk_can_be_rendered(index, tag, view, beams):
-    site = Site(beams=(beams,), camera_fps=30)
+    site = Rig(beams=(beams,), camera_fps=30)
     camera, lidar = simulate_walk(Population(3).person(index), f"01-{tag}", view, np.random.default_rng(index), site)
     assert (len(camera), len(lidar)) == (36, 12)
     assert render(camera, Rendition.SILHOUETTE).any()
@@ -139,7 +139,7 @@ def test_a_mesh_body_stands_and_walks():
 def test_any_field_walk_has_portraits(index, tag, view):
     preset = PRESETS["varied"]
     person = preset.population(3).person(index)
-    camera, lidar = preset.walk(person, f"01-{tag}", view, np.random.default_rng(index), preset.site)
+    camera, lidar = preset.walk(person, f"01-{tag}", view, np.random.default_rng(index), preset.rig)
     assert np.isfinite(person.traits()).all()
     assert render(camera, Rendition.OUTLINES)[:, 0].any()
     assert render(lidar, Rendition.GATHERED)[:, 0].any()

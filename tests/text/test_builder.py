@@ -11,10 +11,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from tcfdnet.errors import TcfdnetError
-from tcfdnet.model.text import VIEWS, load_dictionary
-from tcfdnet.model.text.builder import build_dictionary
-from tcfdnet.model.text.chat import Chat, Server
-from tcfdnet.model.text.checks import find_problems
+from tcfdnet.text import VIEWS, load_dictionary
+from tcfdnet.text.builder import build_dictionary
+from tcfdnet.text.chat import Chat, Endpoint
+from tcfdnet.text.checks import find_problems
 
 KEY = "sk-test/0123456789"
 ROUND = 18  # Requests: for each sensor, one raw description and eight views.
@@ -205,7 +205,7 @@ def test_the_key_reaches_the_server_and_no_file_or_log(build, mock, out, caplog)
     _, *printed = build()
     assert "Bad key [key]" in printed[1]
     with pytest.raises(TcfdnetError) as error:
-        build_dictionary(out, Server(mock.url, "mock"), rounds=1)
+        build_dictionary(out, Endpoint(mock.url, "mock"), rounds=1)
     printed += [*traceback.format_exception(error.value), *(f.read_text() for f in out.parent.iterdir())]
     printed += [*build()[1:], out.read_text(), caplog.text]
     assert mock.keys == {f"Bearer {KEY}"}
@@ -213,10 +213,10 @@ def test_the_key_reaches_the_server_and_no_file_or_log(build, mock, out, caplog)
 
 
 def test_the_default_key_is_withheld_from_unencrypted_remote_servers(mock, monkeypatch):
-    monkeypatch.setattr("tcfdnet.model.text.chat.LOOPBACK", ())  # The mock now counts as remote.
-    assert Server(mock.url, "mock").key() == ""
-    assert Server(mock.url, "mock", "OPENAI_API_KEY").key() == KEY
-    assert Server(mock.url.replace("http", "https"), "mock").key() == KEY
+    monkeypatch.setattr("tcfdnet.text.chat.LOOPBACK", ())  # The mock now counts as remote.
+    assert Endpoint(mock.url, "mock").key() == ""
+    assert Endpoint(mock.url, "mock", "OPENAI_API_KEY").key() == KEY
+    assert Endpoint(mock.url.replace("http", "https"), "mock").key() == KEY
 
 
 def test_a_local_server_needs_no_key(build, mock, monkeypatch):

@@ -9,11 +9,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tcfdnet.errors import TcfdnetError
-from tcfdnet.model.text import VIEWS, load_dictionary
-from tcfdnet.model.text.chat import first_sentence
-from tcfdnet.model.text.checks import estimate_tokens, reply_fault, wording
-from tcfdnet.model.text.dictionary import MAX_FILE_BYTES
-from tcfdnet.model.text.prompt import load_prompt
+from tcfdnet.text import VIEWS, load_dictionary
+from tcfdnet.text.chat import first_sentence
+from tcfdnet.text.checks import estimate_tokens, reply_fault, wording
+from tcfdnet.text.dictionary import MAX_FILE_BYTES
+from tcfdnet.text.prompt import load_prompt
 from tcfdnet.walk import Modality
 
 CAMERA = {"modality": "camera", "view": "000", "text": "A naïve white silhouette."}
@@ -50,7 +50,7 @@ def test_token_estimate_is_never_below_siglips_count():
 
 
 def test_loading_imports_neither_torch_nor_the_client():
-    code = "import sys, tcfdnet.model.text as t; t.load_dictionary(); print({'torch', 'openai'} & set(sys.modules))"
+    code = "import sys, tcfdnet.text as t; t.load_dictionary(); print({'torch', 'openai'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 

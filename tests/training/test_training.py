@@ -251,6 +251,6 @@ def test_muon_takes_the_matrices_of_the_named_blocks_and_stacks_the_separate_fcs
 def test_short_clips_are_stretched_as_a_short_walk_is(simulated, share):
     store = Store(simulated)
     sampler = Sampler(store, store.entries, load_recipe("plus", {"train.short_clips": share}))
-    clips = sampler[0].clips[tcfdnet.Modality.CAMERA]
+    clips = sampler[0].clips[0]
     distinct = {len(clip.unique_consecutive(dim=0)) for clip in clips}
     assert distinct == (set(range(6, 13)) if share else {12})

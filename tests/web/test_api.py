@@ -140,7 +140,13 @@ def test_only_the_latest_uploads_are_held(monkeypatch):
         held.hold(uploads.Upload(""))
 
 
-def test_held_uploads_share_one_budget(client, camera_file, monkeypatch):
+def test_held_uploads_share_one_budget(client, tmp_path, monkeypatch):
+    box = np.pad(np.full((120, 60), 255, np.uint8), 4)  # it compresses far better than it is held
+
+    def camera_file(frames):
+        np.savez_compressed(path := tmp_path / "walk.npz", masks=[box] * (10 + frames), fps=10)
+        return path
+
     def send(person):
         return finished(client, client.post("/api/uploads", data=files(camera_file(person))).json)
 

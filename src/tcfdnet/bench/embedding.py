@@ -13,7 +13,7 @@ from tcfdnet.bundle import Bundle, save_bundle
 from tcfdnet.config import load_recipe
 from tcfdnet.inference import load
 from tcfdnet.inference.hardware import choose_device
-from tcfdnet.simulate import DIRECTIONS, Population, Site, simulate_walk
+from tcfdnet.simulate import DIRECTIONS, Population, Rig, simulate_walk
 from tcfdnet.walk import Walk
 
 PEOPLE = {"cpu": 3, "cuda": 200}
@@ -38,7 +38,7 @@ def measure(setup: Setup, folder: Path) -> Iterator[Measurement]:
 
 def simulated_walks(people: int) -> list[Walk]:
     """Two seconds of each person, from each sensor."""
-    rng, site, population = np.random.default_rng(SEED), Site(seconds=2), Population(SEED)
+    rng, site, population = np.random.default_rng(SEED), Rig(seconds=2), Population(SEED)
     return [
         walk
         for index in range(people)

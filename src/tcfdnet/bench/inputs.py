@@ -11,7 +11,7 @@ from tcfdnet.data.simulate import simulate
 from tcfdnet.gallery import Gallery, Template
 from tcfdnet.inference import Recognizer
 from tcfdnet.io import write_walk
-from tcfdnet.simulate import Population, Site, simulate_walk
+from tcfdnet.simulate import Population, Rig, simulate_walk
 from tcfdnet.simulate.recordings import Actor, SceneCamera, SceneLidar, crossing, save_scans, save_video
 from tcfdnet.walk import Modality
 
@@ -48,7 +48,7 @@ class Inputs:
     @cached_property
     def walks(self) -> list[Path]:
         """A camera walk at 30 Hz, and a LiDAR walk at 10 Hz."""
-        pair = simulate_walk(Population(SEED).person(0), "00-nm", "045", _rng(), Site(camera_fps=30))
+        pair = simulate_walk(Population(SEED).person(0), "00-nm", "045", _rng(), Rig(camera_fps=30))
         paths = [self.new_path(".npz") for _ in pair]
         for walk, path in zip(pair, paths, strict=True):
             write_walk(replace(walk, frames=[*walk.frames] * self.size.strides), path)

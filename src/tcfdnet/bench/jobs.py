@@ -16,7 +16,7 @@ from tcfdnet.training.export import export
 from tcfdnet.training.train import train
 from tcfdnet.workflows.demo import run_demo
 from tcfdnet.workflows.extract import extract
-from tcfdnet.workflows.find import walks_in
+from tcfdnet.workflows.walks import walks_in
 
 
 @dataclass(frozen=True)

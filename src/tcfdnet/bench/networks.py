@@ -5,8 +5,8 @@ import torch
 from tcfdnet.config import ModelConfig
 from tcfdnet.model.build import build_network
 from tcfdnet.model.network import Blueprint, TCFDNet
-from tcfdnet.model.text import load_dictionary
 from tcfdnet.model.tower import TowerShape
+from tcfdnet.text import load_dictionary
 from tcfdnet.walk import Modality
 
 CLIP_B16 = TowerShape(

@@ -100,6 +100,13 @@ def evaluate(
         list[float] | None, typer.Option(help="Report FNIR at this FPIR; may be repeated. Default: 0.003, 0.01, 0.1.")
     ] = None,
     resamples: Annotated[int, typer.Option(help="Bootstrap draws for the 95% intervals; 0 for none.")] = 1000,
+    enrolled: Annotated[
+        list[int] | None,
+        typer.Option(help="Report the names given by galleries of this many; may be repeated. Default: 10."),
+    ] = None,
+    searches: Annotated[
+        int, typer.Option(help="Of each such gallery by strangers, and by its people; 0 for none.")
+    ] = 20,
     published: Annotated[
         bool, typer.Option("--published", help="Show published rows for an .npz or a part of the real dataset.")
     ] = False,
@@ -131,6 +138,8 @@ def evaluate(
         split=split,
         fpirs=fpir,
         resamples=resamples,
+        enrolled=enrolled,
+        searches=searches,
         published=published,
         csv=csv,
         latex=latex,

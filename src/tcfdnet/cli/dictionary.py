@@ -35,10 +35,10 @@ def build(
 
     Example: tcfdnet dictionary build --out mine.json --url http://127.0.0.1:8000/v1 --model NAME
     """
-    from tcfdnet.model.text.builder import build_dictionary
-    from tcfdnet.model.text.chat import Server
+    from tcfdnet.text.builder import build_dictionary
+    from tcfdnet.text.chat import Endpoint
 
-    server = Server(url, model, key_env, temperature, max_tokens, timeout, retries)
+    server = Endpoint(url, model, key_env, temperature, max_tokens, timeout, retries)
     count = len(build_dictionary(out, server, rounds=rounds, attempts=attempts).entries)
     answer({"path": str(out), "entries": count}, f"Wrote {count} entries to {out}.", as_json)
 
@@ -48,7 +48,7 @@ def show(file: FileArgument = None, as_json: JsonOption = False) -> None:
     """List the entries. With --json, the output is itself a dictionary file to edit."""
     import msgspec
 
-    from tcfdnet.model.text import load_dictionary
+    from tcfdnet.text import load_dictionary
 
     dictionary = load_dictionary(file)
     if as_json:
@@ -63,8 +63,8 @@ def show(file: FileArgument = None, as_json: JsonOption = False) -> None:
 @app.command()
 def check(file: FileArgument = None, as_json: JsonOption = False) -> None:
     """Find duplicates, overlong or misplaced text, and missing views. Exits with 2 if there are any."""
-    from tcfdnet.model.text import load_dictionary
-    from tcfdnet.model.text.checks import find_problems
+    from tcfdnet.text import load_dictionary
+    from tcfdnet.text.checks import find_problems
 
     dictionary = load_dictionary(file)
     problems = find_problems(dictionary)

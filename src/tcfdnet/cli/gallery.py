@@ -149,4 +149,4 @@ def verify(
         print_json(document | {"warnings": [*document.get("warnings", ()), *warnings]})
     else:
         verdict = {True: "The same person", False: "No match", None: "Undecided"}[result.same]
-        typer.echo(f"{verdict} (score {result.score:.2f}). {result.reason}")
+        typer.echo(f"{verdict}. {result.reason}")

@@ -42,7 +42,7 @@ def simulate(
     """Write a paired camera and LiDAR dataset of simulated people, ready to train on."""
     from tcfdnet.data.simulate import simulate
 
-    site: dict[str, Any] = {
+    rig: dict[str, Any] = {
         "beams": beams and tuple(beams),
         "range_m": range_m and (range_m, range_m),
         "seconds": seconds,
@@ -59,7 +59,7 @@ def simulate(
         mesh_share=mesh_share,
         form=form,
         jobs=jobs or -1,
-        **{name: value for name, value in site.items() if value},
+        **{name: value for name, value in rig.items() if value},
     )
     answer({"path": str(out), "subjects": subjects}, f"Wrote {subjects:,} simulated people to {out}.", as_json)
 

@@ -33,27 +33,25 @@ def shift_rows(clips: Tensor, shifts: np.ndarray, portraits: bool = False) -> Te
 
 
 def random_stretches(rng: np.random.Generator, count: int, amount: float) -> np.ndarray:
-    """Changes of build (count, 2, KNOTS): the height's and the width's logarithm, from the crown to the sole."""
-    return amount * (
-        rng.standard_normal((count, 2, KNOTS)) * [[0.8], [0.7]] + rng.standard_normal((count, 2, 1)) * [[0.4], [0.7]]
-    )
+    """Logarithms (count, 3, KNOTS) of changes in height and in width, from crown to sole, and of one in stride time."""
+    local, overall = rng.standard_normal((count, 3, KNOTS)), rng.standard_normal((count, 3, 1))
+    return amount * (local * [[0.8], [0.7], [0.7]] + overall * [[0.4], [0.7], [0]])
 
 
 def stretch_rows(clips: Tensor, stretches: Tensor, portraits: bool) -> Tensor:
     """Reshape each clip's walker into a new one. A change of width at one height looks the same from every side."""
-    tallness, width = F.interpolate(stretches.float(), SIZE, mode="linear", align_corners=True).exp().unbind(1)
-    steps = 1 / tallness
+    tallness, width = F.interpolate(stretches[:, :2].float(), SIZE, mode="linear", align_corners=True).exp().unbind(1)
+    steps, middle = 1 / tallness, 1 / SIZE
     rows = 2 * (steps.cumsum(dim=1) - steps / 2) / steps.sum(dim=1, keepdim=True) - 1
-    middle, growth = 1 / SIZE, SIZE / steps.sum(dim=1)
     columns = (torch.linspace(middle - 1, 1 - middle, SIZE, device=clips.device) - middle) / width[..., None] + middle
     grid = torch.stack([columns, rows[..., None].expand_as(columns)], dim=3)
     stretched = F.grid_sample(clips.flatten(1, 2).float(), grid, align_corners=False).view(clips.shape)
     if portraits:
         stretched[:, :, -1] = clips[:, :, -1]
-        # A taller walker of the same gait takes longer over a stride, and goes faster.
-        for measure, power in (STRIDE, 0.5), (STATURE, 1), (SPEED, 0.5):
+        growth, slowness = SIZE / steps.sum(dim=1), stretches[:, 2, 0].float().exp()
+        for measure, factor in (STRIDE, slowness), (STATURE, growth), (SPEED, growth / slowness):
             shares, offset = stretched[:, 0, -1, measure], 255 * LOWEST[measure] / (HIGHEST[measure] - LOWEST[measure])
-            shares += (shares > 0) * (shares + offset) * (growth[:, None] ** power - 1)
+            shares += (shares > 0) * (shares + offset) * (factor[:, None] - 1)
     return stretched
 
 

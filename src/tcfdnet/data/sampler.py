@@ -43,7 +43,7 @@ class Batch:
     flips: list[Tensor]  # for each side, the rows to mirror
     patches: Tensor  # (rows, 4): top, bottom, left, right; empty where nothing is exchanged
     shifts: np.ndarray  # (2, rows, 2); not a tensor, so that it stays on the host
-    stretches: Tensor  # (rows, 2, knots), the same for all of one person's rows
+    stretches: Tensor  # (rows, 3, knots), the same for all of one person's rows
     unmeasured: Tensor  # the rows of a camera that lose their stature
 
     def augmented(self, recipe: Recipe) -> dict[Modality, Tensor]:
@@ -51,7 +51,7 @@ class Batch:
         model, train, sides, sensors = recipe.model, recipe.train, self.clips, sides_of(recipe.model)
         if model.mirror:
             sides = [mirror_rows(clips, rows) for clips, rows in zip(sides, self.flips, strict=True)]
-        if train.patch_exchange and model.sensors == "both":
+        if train.patch_exchange and model.sensors == "both" and not model.portraits:  # it needs like frames
             sides = list(patch_exchange(sides[0], sides[1], self.patches))
         if train.stretch:
             sides = [stretch_rows(clips, self.stretches, model.portraits) for clips in sides]

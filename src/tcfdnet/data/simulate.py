@@ -1,6 +1,7 @@
 """Write a dataset of simulated people."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, cast, get_args
@@ -10,6 +11,7 @@ from joblib import Parallel, delayed
 
 from tcfdnet.data.store import (
     Manifest,
+    Packable,
     Packing,
     Protocol,
     Recorded,
@@ -47,7 +49,9 @@ class Cast:
             rng = np.random.default_rng([self.population.seed, index, 1])
             takes = self.preset.test_takes if index >= self.first_test else self.preset.training_takes
             for condition, view in takes(rng):
-                camera, lidar = self.preset.walk(person, condition, view, rng, self.preset.site)
+                camera, lidar = self.preset.walk(person, condition, view, rng, self.preset.rig)
+                # Only training gets the walker's stature from a camera, which few sites can measure.
+                camera = replace(camera, stature=None) if index >= self.first_test else camera
                 yield Recorded(self.ids[index], condition, view, camera, lidar, traits=traits)
 
 
@@ -63,12 +67,12 @@ def simulate(
     mesh_share: float = 0,
     form: str = "packed",
     jobs: int = -1,
-    **site: Any,
+    **rig: Any,
 ) -> None:
-    """Simulate `subjects` people into `out`. Further keywords replace fields of the preset's `Site`."""
+    """Simulate `subjects` people into `out`. Further keywords replace fields of the preset's `Rig`."""
     _check(subjects, test_subjects, seed, preset, mesh_share, form)
-    chosen = replace(PRESETS[preset], site=replace(PRESETS[preset].site, **site))
-    if unknown := set(chosen.site.beams) - {*BEAM_SPACING, *PRESETS[preset].site.beams}:
+    chosen = replace(PRESETS[preset], rig=replace(PRESETS[preset].rig, **rig))
+    if unknown := set(chosen.rig.beams) - {*BEAM_SPACING, *PRESETS[preset].rig.beams}:
         raise TcfdnetError(f"A simulated LiDAR has 16, 32, 64 or 128 beams, not {unknown.pop()}.")
     performers = read_performers(motion, tuple(leave_out)) if motion else []
     ids = [str(index).zfill(max(4, len(str(subjects - 1)))) for index in range(subjects)]
@@ -98,10 +102,16 @@ def _check(subjects: int, test_subjects: int | None, seed: int, preset: str, mes
             raise TcfdnetError(f"Cannot simulate: {rule}.")
 
 
+def _preprocessed(walks: Iterator[Recorded], form: Packing) -> Iterator[Packable]:
+    for walk in walks:
+        with suppress(TcfdnetError):  # once in some 50,000 walks, a sensor's flaws leave nothing of the walker
+            yield preprocess_recorded(walk, form)
+
+
 def _write(folder: Path, people: Cast, shard: range, form: str) -> str:
     name = people.ids[shard[0]]
     if form != "walks":
-        write_shard(folder, name, (preprocess_recorded(walk, cast(Packing, form)) for walk in people.walks(shard)))
+        write_shard(folder, name, _preprocessed(people.walks(shard), cast(Packing, form)))
         return name
     for recorded in people.walks(shard):
         for walk in filter(None, (recorded.camera, recorded.lidar)):

@@ -11,6 +11,7 @@ from tcfdnet.data.splits import read_split
 from tcfdnet.data.store import Split
 from tcfdnet.errors import TcfdnetError
 from tcfdnet.evaluation import CROSS_MODAL, DIRECTIONS, Evaluation, score
+from tcfdnet.evaluation.decisions import DEFAULT_SEARCHES, DEFAULT_SIZES, Trial
 from tcfdnet.evaluation.open_set import DEFAULT_FPIRS
 from tcfdnet.evaluation.protocols import protocol_named
 from tcfdnet.evaluation.published import BENCHMARKS, published_rows
@@ -41,6 +42,8 @@ def evaluate(
     split: AnyPath | None = None,
     fpirs: Sequence[float] | None = None,
     resamples: int = 1000,
+    enrolled: Sequence[int] | None = None,
+    searches: int = DEFAULT_SEARCHES,
     published: bool = False,
     csv: AnyPath | None = None,
     latex: AnyPath | None = None,
@@ -56,6 +59,9 @@ def evaluate(
     fpirs = fpirs or DEFAULT_FPIRS
     directions = DIRECTIONS if directions and "all" in directions else directions
     check_options(metric, directions or CROSS_MODAL, resamples, fpirs)
+    enrolled = enrolled or DEFAULT_SIZES
+    if searches < 0 or min(enrolled) < 1:
+        raise TcfdnetError("--enrolled must be 1 or more, and --searches 0 or more.")
     if Path(data).is_file() and model is not None:
         raise TcfdnetError(f"{data} is a file, which is read as embeddings, so no model applies. Omit --model.")
     outputs = _Outputs(*(None if path is None else Path(path) for path in (csv, latex, report, figures)))
@@ -81,6 +87,7 @@ def evaluate(
             **keys,
         )
         document = _document(str(data), model, trials, evaluation, published)
+        document["decisions"] = _decisions(trials, evaluation, enrolled, searches)
         if is_main_process():
             outputs.write(document, evaluation, trials)
     return document
@@ -92,6 +99,17 @@ def _loaded(model: "Recognizer | AnyPath | None", device: str, engine: str) -> "
 
         return load(None if model is None else Path(model), device=device, engine=engine, sharded=True)
     return model
+
+
+def _decisions(trials: Trials, evaluation: Evaluation, sizes: Sequence[int], searches: int) -> dict[str, list[dict]]:
+    """Embeddings from a file come without the model and the walks that a gallery judges by."""
+    if not (trials.model and searches):
+        return {}
+    templates, found = {sensor: trials.templates(sensor) for sensor in trials.sensors}, {}
+    for name, scores in evaluation.directions.items():
+        trial = Trial(trials.model, scores, evaluation.rules, *(templates[sensor] for sensor in sensors_of(name)))
+        found[name] = [asdict(row) for row in trial.decisions(sizes, searches)]
+    return {name: rows for name, rows in found.items() if rows}
 
 
 def _freegait_keys(protocol: str, gallery: str, split: Split | None) -> dict[str, Any]:

@@ -6,8 +6,8 @@ import numpy as np
 
 from tcfdnet.evaluation.embeddings import Embeddings
 from tcfdnet.evaluation.protocols import OVERALL, Protocol
-from tcfdnet.evaluation.ranking import Ranks, rank_matches
 from tcfdnet.scoring.distance import Metric, distance
+from tcfdnet.scoring.ranking import Ranks, nearest_of_each, rank_matches
 
 BLOCK = 512
 MAX_VIEWS = 24  # more than a view-by-view figure can show; free-text view names can be countless
@@ -71,7 +71,7 @@ def search(
             for counts, columns in zip(searched.T, view_columns, strict=True):
                 distances[~counts, columns] = np.inf
         elif protocol.ranks_people:
-            people = np.minimum.reduceat(distances, run_starts, axis=1)
+            people = nearest_of_each(distances, run_starts)
             whole[:, block, 0] = rank_matches(people, matches[:, run_starts])
         else:
             whole[:, block, 0] = rank_matches(distances, matches)

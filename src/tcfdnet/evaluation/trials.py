@@ -4,6 +4,7 @@ import tempfile
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,7 +18,9 @@ from tcfdnet.errors import TcfdnetError
 from tcfdnet.evaluation import Embeddings
 from tcfdnet.evaluation.archive import read_archive
 from tcfdnet.evaluation.protocols import protocol_named
+from tcfdnet.gallery.template import Template, judged
 from tcfdnet.preprocess import Rendition, picture
+from tcfdnet.preprocess.quality import judge
 from tcfdnet.walk import Modality
 
 if TYPE_CHECKING:
@@ -52,6 +55,18 @@ class Trials:
                 if modality in modalities:
                     vectors = self.model.embed_packed(self.store, entries, modality)
                     self.sensors[modality] = _labelled(vectors, entries)
+
+    def templates(self, modality: Modality) -> Callable[[int], Template]:
+        """From a row to what a gallery would keep of it. A walk is judged once, if it was packed with a portrait."""
+
+        @cache
+        def template(row: int) -> Template:
+            assert self.store
+            entry, kind = self.entries[modality][row], Rendition.portrait_for(modality)
+            quality = judge(self.store.rendered(entry, kind)[0]) if entry.offers(kind) else None
+            return judged(self.sensors[modality].vectors[row], modality, quality)
+
+        return template
 
     def pictures(self, modality: Modality, row: int) -> np.ndarray:
         assert self.store

@@ -9,7 +9,7 @@ import numpy as np
 
 from tcfdnet.gallery import people, retention
 from tcfdnet.gallery.database import log, mark_changed, set_setting, setting
-from tcfdnet.gallery.evidence import DEFAULT_RATE, Site
+from tcfdnet.gallery.evidence import DEFAULT_RATE, LEAST_PEOPLE, Site
 from tcfdnet.gallery.refusals import NeedsConfirming
 from tcfdnet.gallery.search import search
 from tcfdnet.gallery.template import Template
@@ -97,6 +97,11 @@ def enroll(
             _insert(db, walk, person, measures(template), retention.enrolment_time(db), basis)
             _finish(db, walk)
             added.append(walk)
+            if template.defect:
+                warnings.append(
+                    f"Walk {walk} {template.defect}. It will name walks seen in that way only once {LEAST_PEOPLE} "
+                    "people are enrolled so. Add a whole, near walk if you can."
+                )
         if frames:
             db.execute("INSERT OR IGNORE INTO kept VALUES (?, ?)", [walk, frames])
     return Enrolment(people.name_of(db, person) or name, not known, added, repeated, warnings)
@@ -128,7 +133,12 @@ def enroll_many(
 def measures(template: Template) -> dict[str, Any]:
     """The columns of `walks` that are worked out from the frames."""
     embedding = template.embedding.astype("<f4").tobytes()
-    return {"modality": str(template.modality), "detail": template.detail, "whole": None, "embedding": embedding}
+    return {
+        "modality": str(template.modality),
+        "detail": template.detail,
+        "whole": template.whole,
+        "embedding": embedding,
+    }
 
 
 def stored_walks(

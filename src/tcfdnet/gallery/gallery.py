@@ -37,7 +37,7 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class Candidate:
     name: str
-    score: float  # higher is more alike
+    score: float  # x: one stranger's search in 10^x would match as well
 
 
 @dataclass(frozen=True)
@@ -94,7 +94,7 @@ class Gallery(Records):
         name, basis, walks = clean_name(name), clean_basis(basis), [walks] if isinstance(walks, Walk) else walks
         if not walks:
             raise TcfdnetError(f"Give at least one walk to enrol {name}.")
-        new = [self._checked(template) for template in self.embed(walks)]
+        new = [self._usable(template, walk.name) for template, walk in zip(self.embed(walks), walks, strict=True)]
         frames = [kept.pack(walk) if keep_walks else None for walk in walks]
         resembles = enrolment.likenesses(self.model, self.site(), new) if not confirm and self.exists() else []
         with self._enrolling() as db:
@@ -107,7 +107,10 @@ class Gallery(Records):
 
         They are not compared with other people's. `check` does that.
         """
-        checked, basis = ((name, self._checked(template)) for name, template in named), clean_basis(basis)
+        checked, basis = (
+            ((name, self._usable(template, f"A walk of {name}")) for name, template in named),
+            clean_basis(basis),
+        )
         with self._enrolling() as db:
             enrolment.enroll_many(db, checked, basis, confirm)
 
@@ -190,6 +193,11 @@ class Gallery(Records):
 
     def _template(self, walk: Walk | Template) -> Template:
         return self._checked(self.embed([walk])[0] if isinstance(walk, Walk) else walk)
+
+    def _usable(self, template: Template, what: str) -> Template:
+        if template.fault:
+            raise TcfdnetError(f"{what} cannot be enrolled: {template.fault}. Nothing was stored.")
+        return self._checked(template)
 
     def _checked(self, template: Template) -> Template:
         if template.embedding.shape != tuple(self.model.shape) or not np.isfinite(template.embedding).all():

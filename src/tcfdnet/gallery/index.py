@@ -1,17 +1,23 @@
 """A gallery's embeddings in memory, arranged for exact search."""
 
-import math
 import sqlite3
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
 from tcfdnet.errors import TcfdnetError
 from tcfdnet.gallery.template import Template
+from tcfdnet.scoring.distance import Metric, distance
+from tcfdnet.scoring.lead import Strangers
+from tcfdnet.scoring.ranking import nearest_of_each
 from tcfdnet.walk import Modality
 
-SITE_SAMPLE = 500
+SITE_SAMPLE = 300
+WALKS_SAMPLED = 6  # of each person
+# Walks were seen alike if they are this near in wholeness, and within this factor in detail.
+WHOLE_SLACK, DETAIL_FACTOR = 0.12, 2.5
 
 
 @dataclass(frozen=True)
@@ -21,14 +27,40 @@ class Shelf:
     sensor: Modality
     embeddings: np.ndarray  # (walks, parts, dim)
     details: np.ndarray  # (walks,), NaN where unknown
+    wholes: np.ndarray  # likewise
     people: np.ndarray  # (people,) person numbers
     starts: np.ndarray  # (people + 1,) where each person's walks begin
+    _strangers: dict[Metric, Strangers] = field(default_factory=dict)
 
     @cached_property
-    def sample(self) -> tuple[np.ndarray, np.ndarray]:
-        """The places and mean embeddings of enough people to describe the site."""
-        places = evenly(len(self.people), SITE_SAMPLE)
-        return places, self.means(places)
+    def sample(self) -> "Shelf":
+        """Enough people and walks to describe the site."""
+        places = _evenly(len(self.people), SITE_SAMPLE)
+        rows = np.concatenate(
+            [self.starts[p] + _evenly(self.starts[p + 1] - self.starts[p], WALKS_SAMPLED) for p in places]
+        )
+        owners = self.people[np.searchsorted(self.starts, rows, side="right") - 1]
+        return shelve(self.sensor, self.embeddings[rows], owners, self.details[rows], self.wholes[rows])
+
+    def strangers(self, metric: Metric) -> Strangers:
+        """How its own people fare when each searches the others, with their first walk and with their last."""
+        if metric not in self._strangers:
+            sample = self.sample
+            rows = np.r_[sample.starts[:-1], sample.starts[1:] - 1]
+            distances = sample.nearest(distance(sample.embeddings[rows], sample.embeddings, metric))
+            distances[sample.owners()[rows, None] == sample.people] = np.inf
+            self._strangers[metric] = Strangers.among(distances)
+        return self._strangers[metric]
+
+    def nearest(self, to_walks: np.ndarray) -> np.ndarray:
+        """Map distances (..., walks) to each person's least, (..., people)."""
+        return nearest_of_each(to_walks, self.starts[:-1])
+
+    def seen_like(self, walk: Template) -> np.ndarray:
+        """Which walks are about as whole and as detailed as `walk`. An unjudged one is like no other."""
+        factors = np.nan_to_num(self.details / (walk.detail or np.nan), nan=1)
+        as_whole = np.abs(self.wholes - (walk.whole or np.nan)) <= WHOLE_SLACK
+        return as_whole & (factors <= DETAIL_FACTOR) & (factors >= 1 / DETAIL_FACTOR)
 
     def owners(self) -> np.ndarray:
         return np.repeat(self.people, np.diff(self.starts))
@@ -37,32 +69,40 @@ class Shelf:
         return slice(self.starts[place], self.starts[place + 1])
 
     def template(self, walk: int) -> Template:
-        return Template(self.embeddings[walk], self.sensor, float(self.details[walk]))
-
-    def means(self, places: np.ndarray) -> np.ndarray:
-        """Some people's mean embeddings, which are steadier than any one walk's."""
-        return np.stack([_mean(self.embeddings[self.walks_of(place)]) for place in places])
-
-
-def evenly(count: int, most: int) -> np.ndarray:
-    return np.arange(0, count, math.ceil(count / most))
+        detail, whole = (
+            None if np.isnan(value := column[walk]) else float(value) for column in (self.details, self.wholes)
+        )
+        return Template(self.embeddings[walk], self.sensor, detail, whole)
 
 
-def _mean(walks: np.ndarray) -> np.ndarray:
-    """At the walks' own length: a shorter vector would lie nearer to everyone."""
-    mean = walks.mean(axis=0)
-    length = np.sqrt(np.vecdot(walks, walks)).mean(axis=0)
-    return mean * (length / np.sqrt(np.vecdot(mean, mean)).clip(1e-12))[:, None]
+def _evenly(count: int, most: int) -> np.ndarray:
+    return np.arange(min(count, most)) * count // min(count, most)
 
 
-def shelve(sensor: Modality, embeddings: np.ndarray, owners: np.ndarray, details: np.ndarray) -> Shelf:
+def shelve(
+    sensor: Modality, embeddings: np.ndarray, owners: np.ndarray, details: np.ndarray, wholes: np.ndarray
+) -> Shelf:
     """`owners` gives each walk's person, and is sorted."""
     people, starts = np.unique(owners, return_index=True)
-    return Shelf(sensor, embeddings, details, people, np.append(starts, len(owners)))
+    return Shelf(sensor, embeddings, details, wholes, people, np.append(starts, len(owners)))
+
+
+def shelves_of(walks: Iterable[tuple[int, Template]]) -> dict[Modality, Shelf]:
+    """From templates, each with its person's number. Those that cannot be used are left out."""
+    shelves, usable = {}, sorted((walk for walk in walks if not walk[1].fault), key=lambda walk: walk[0])
+    for sensor in Modality:
+        if own := [
+            (walk.embedding, owner, walk.detail, walk.whole) for owner, walk in usable if walk.modality is sensor
+        ]:
+            embeddings, owners, details, wholes = zip(*own, strict=True)
+            shelves[sensor] = shelve(
+                sensor, np.array(embeddings), np.array(owners), *np.array([details, wholes], float)
+            )
+    return shelves
 
 
 def load_shelves(db: sqlite3.Connection, shape: tuple[int, int]) -> dict[Modality, Shelf]:
-    row = np.dtype([("person", "i8"), ("detail", "f8"), ("embedding", f"V{4 * shape[0] * shape[1]}")])
+    row = np.dtype([("person", "i8"), ("detail", "f8"), ("whole", "f8"), ("embedding", f"V{4 * shape[0] * shape[1]}")])
     counts = db.execute(
         "SELECT modality, count(*), sum(length(embedding) != ?) FROM walks GROUP BY modality",
         [row["embedding"].itemsize],
@@ -71,8 +111,10 @@ def load_shelves(db: sqlite3.Connection, shape: tuple[int, int]) -> dict[Modalit
     for modality, count, damaged in counts:
         if damaged:
             raise TcfdnetError("The gallery is damaged: an embedding has the wrong size. Restore a backup.")
-        query = "SELECT person, detail, embedding FROM walks WHERE modality = ? ORDER BY person"
+        query = "SELECT person, detail, whole, embedding FROM walks WHERE modality = ? ORDER BY person"
         rows = np.fromiter(db.execute(query, [modality]), row, count)
         embeddings = rows["embedding"][:, None].view("<f4").reshape(count, *shape)
-        shelves[Modality(modality)] = shelve(Modality(modality), embeddings, rows["person"], rows["detail"])
+        shelves[Modality(modality)] = shelve(
+            Modality(modality), embeddings, rows["person"], rows["detail"], rows["whole"]
+        )
     return shelves

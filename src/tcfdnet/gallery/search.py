@@ -1,7 +1,6 @@
 """Ranking people against a probe, and deciding whether the first may be named."""
 
 from dataclasses import dataclass
-from itertools import chain
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,97 +8,105 @@ import numpy as np
 from tcfdnet.gallery.evidence import (
     LEAST_PEOPLE,
     Site,
-    TooThin,
+    chance_of,
     check_rate,
     explain,
-    require_detail,
-    scores,
-    uncalibrated_chance,
+    pair_rarity,
+    strangers_at,
+    withheld,
 )
 from tcfdnet.gallery.index import Shelf
 from tcfdnet.gallery.template import Template
-from tcfdnet.scoring.distance import distance
+from tcfdnet.scoring.lead import RUNNERS_UP
+from tcfdnet.scoring.tail import closeness
 
 if TYPE_CHECKING:
     from tcfdnet.inference import Recognizer
 
+TWO_PEOPLE = "Two people match about equally well. One may be enrolled under two names."
+
 
 @dataclass(frozen=True)
 class Ranking:
-    scores: dict[int, float]  # by person number, best first
+    scores: dict[int, float]  # by person number, best first; x stands for a chance of one in 10^x
     named: int | None
     chance: float | None
     reason: str
 
 
 @dataclass(frozen=True)
-class _Leader:
-    person: int
-    place: int  # on the shelf
-    walk: Template  # their nearest
-    score: float
+class Standings:
+    """The nearest people on one shelf, nearest first."""
+
+    people: np.ndarray
+    scores: np.ndarray
+    doubt: str | None = None  # why they allow no decision
+    margin: float = np.inf  # the score of the gap between the first two
 
 
 def search(model: "Recognizer", site: Site, probe: Template, top: int, rate: float) -> Ranking:
     """People are ranked by their nearest walk, and every walk is compared."""
     check_rate(rate)
+    if probe.fault:
+        return Ranking({}, None, None, f"The walk cannot be used: {probe.fault}.")
     if not site.shelves:
         return Ranking({}, None, None, "The gallery is empty.")
-    leaders = [_leaders(model, probe, shelf, max(top, 2)) for shelf in site.shelves.values()]
-    best: dict[int, float] = {}
-    for leader in sorted(chain(*leaders), key=lambda leader: -leader.score):
-        if len(best) < top:
-            best.setdefault(leader.person, leader.score)
-    return Ranking(best, *_decide(model, site, probe, leaders, next(iter(best)), rate))
-
-
-def _decide(
-    model: "Recognizer", site: Site, probe: Template, leaders: list[list[_Leader]], person: int, rate: float
-) -> tuple[int | None, float | None, str]:
-    chances: dict[int, float] = {}
-    doubts: dict[int, str] = {}
-    sensors = set()
-    for leader in chain(*(shelf[:2] for shelf in leaders)):
-        try:
-            chances[leader.person] = min(_chance(model, site, probe, leader), chances.get(leader.person, 1))
-            sensors.add(leader.walk.modality)
-        except TooThin as doubt:
-            doubts.setdefault(leader.person, str(doubt))
-    if person not in chances:
-        return None, None, doubts[person]
+    shelves = [_standings(model, site, shelf, probe, max(top, 2)) for shelf in site.shelves.values()]
     # Each sensor's walks give a stranger another try.
-    chances = {someone: min(1.0, chance * len(sensors)) for someone, chance in chances.items()}
-    chance = chances.pop(person)
-    if chance <= rate and min(chances.values(), default=1) <= rate:
-        return None, chance, "Two people match well enough to be named. One may be enrolled under two names."
-    return person if chance <= rate else None, chance, explain(chance, rate, "searches")
+    tries = np.log10(max(sum(shelf.doubt is None for shelf in shelves), 1))
+    best: dict[int, tuple[float, Standings]] = {}
+    for shelf in shelves:
+        scores = withheld(shelf.scores, rate) if shelf.doubt else shelf.scores - tries
+        for person, score in zip(shelf.people.tolist(), scores.tolist(), strict=True):
+            if person not in best or score > best[person][0]:
+                best[person] = score, shelf
+    people = sorted(best, key=lambda person: -best[person][0])
+    scores, source = np.array([best[person][0] for person in people]), best[people[0]][1]
+    doubt = source.doubt
+    if (
+        len(people) > 1
+        and chance_of(scores[1]) <= rate
+        and (best[people[1]][1] is not source or chance_of(source.margin) > rate)
+    ):
+        scores, doubt = withheld(scores, rate), TWO_PEOPLE
+    ranked, chance = dict(zip(people[:top], scores.tolist(), strict=False)), chance_of(float(scores[0]))
+    if doubt:
+        return Ranking(ranked, None, None, doubt)
+    return Ranking(ranked, people[0] if chance <= rate else None, chance, explain(float(scores[0]), rate, "searches"))
 
 
-def _leaders(model: "Recognizer", probe: Template, shelf: Shelf, count: int) -> list[_Leader]:
-    distances = distance(probe.embedding[None], shelf.embeddings, model.metric)[0]
-    nearest = np.minimum.reduceat(distances, shelf.starts[:-1])
-    places = np.argpartition(nearest, min(count, len(nearest) - 1))[:count]
-    places = places[np.lexsort((places, nearest[places]))]
-    leaders = []
-    for place, score in zip(places, scores(model, probe.embedding, nearest[places], shelf.sensor), strict=True):
-        walks = shelf.walks_of(place)
-        walk = shelf.template(walks.start + distances[walks].argmin())
-        leaders.append(_Leader(int(shelf.people[place]), place, walk, float(score)))
-    return leaders
+def _standings(model: "Recognizer", site: Site, shelf: Shelf, probe: Template, count: int) -> Standings:
+    to_walks = model.distance(probe.embedding[None], shelf.embeddings)[0]
+    to_people = shelf.nearest(to_walks)
+    places = np.argpartition(to_people, min(max(count, LEAST_PEOPLE), len(to_people) - 1))[: max(count, LEAST_PEOPLE)]
+    places = places[np.lexsort((places, to_people[places]))]
+    people, distances = shelf.people[places], to_people[places]
+    walks = shelf.walks_of(places[0])
+    leader = shelf.template(walks.start + int(to_walks[walks].argmin()))
 
-
-def _chance(model: "Recognizer", site: Site, probe: Template, leader: _Leader) -> float:
-    """That a stranger would match someone on `leader`'s shelf as well as the probe matches them."""
-    shelf = site.shelves[leader.walk.modality]
-    size, mean = len(shelf.people), Template(shelf.means(np.array([leader.place]))[0], shelf.sensor)
-    if (chance := site.calibrated_chance(model, probe, mean)) is not None:
-        return size * chance
-    require_detail(probe, "The walk")
-    require_detail(leader.walk, "The nearest enrolled walk")
-    if size < LEAST_PEOPLE:
-        raise TooThin(
-            f"With {size} enrolled by {shelf.sensor}, there is no telling how alike strangers are here."
-            f" Enrol {LEAST_PEOPLE} people or more, or run tcfdnet gallery calibrate."
+    runners_up, doubt = distances[1:LEAST_PEOPLE], None
+    if shared_defect(probe, leader):
+        runners_up = np.sort(np.delete(shelf.nearest(np.where(shelf.seen_like(leader), to_walks, np.inf)), places[0]))
+        runners_up = runners_up[np.isfinite(runners_up)][:RUNNERS_UP]
+        doubt = (
+            f"The walk {probe.defect}, and the nearest enrolled walk may be near for that reason alone. "
+            f"Enrol {LEAST_PEOPLE} people or more who were seen in that way, or enrol this person again in full view."
         )
-    places, means = shelf.sample
-    return size * uncalibrated_chance(model, probe, mean, means[places != leader.place])
+    if len(runners_up) == RUNNERS_UP:
+        strangers = strangers_at(model, shelf, probe.modality)
+        margin = float(strangers.gap_rarity(-np.diff(closeness(distances[:2])))[0])
+        return Standings(people, strangers.rarity(distances, runners_up), None, margin)
+    tries = np.log10(len(shelf.people))
+    if not doubt and (tail := site.calibrated(probe.modality, shelf.sensor)):
+        return Standings(people, tail.rarity(closeness(distances)) - tries, None, 0)
+    doubt = doubt or (
+        f"With {len(shelf.people)} enrolled by {shelf.sensor}, there is no telling how alike strangers are here."
+        f" Enrol {LEAST_PEOPLE} people or more, or run tcfdnet gallery calibrate."
+    )
+    return Standings(people, pair_rarity(model, probe, shelf.sensor, distances) - tries, doubt)
+
+
+def shared_defect(probe: Template, enrolled: Template) -> bool:
+    """Whether the two may be alike for how they were seen. A walk that was enrolled unjudged may be partial."""
+    unjudged = enrolled.whole is None and (probe.whole or 1) < 1
+    return bool(probe.defect and (enrolled.defect or unjudged))

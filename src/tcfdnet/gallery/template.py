@@ -1,34 +1,78 @@
 """What a gallery keeps of a walk."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from tcfdnet.preprocess import Rendition, render
+from tcfdnet.preprocess.quality import Quality, judge
 from tcfdnet.walk import Form, Modality, Walk
-from tcfdnet.walk.checks import spread_sample
 
 if TYPE_CHECKING:
     from tcfdnet.inference import Recognizer
+
+SAMPLED_FRAMES = 9
+# Under the first, a walk is refused. Under the second, it is coarse.
+DETAIL = {Modality.CAMERA: (20, 44, "pixels tall"), Modality.LIDAR: (10, 50, "points a scan")}
 
 
 @dataclass(frozen=True)
 class Template:
     embedding: np.ndarray  # (parts, dim)
     modality: Modality
-    detail: float | None = None  # pixels tall, or points a scan
+    detail: float | None = None  # pixels tall, or distinct points a scan
+    whole: float | None = None  # 1 for a whole body; less if part is missing, or under an umbrella
+    fault: str | None = None  # why it cannot be used at all
+
+    @property
+    def defect(self) -> str | None:
+        """What would make it resemble anyone else's walk with the same defect."""
+        _, fine, unit = DETAIL[self.modality]
+        if self.whole is not None and self.whole < 1:
+            return "shows only part of a body, or an umbrella"
+        return f"is only {self.detail:.0f} {unit}" if self.detail is not None and self.detail < fine else None
 
 
 def templates(model: "Recognizer", walks: Sequence[Walk]) -> list[Template]:
-    pairs = zip(model.embed(walks), walks, strict=True)
-    return [Template(embedding, walk.modality, _detail(walk)) for embedding, walk in pairs]
+    """Embed and judge each walk."""
+    qualities: list[Quality | None] = []
+
+    def rendered() -> Iterator[tuple[np.ndarray, Modality, float]]:
+        for walk in walks:
+            frames = model.frames_of(walk)
+            if walk.form is Form.DEPTH_IMAGES:  # they allow no portrait
+                qualities.append(None)
+            else:
+                qualities.append(
+                    judge(frames if model.config.portraits else render(walk, Rendition.portrait_for(walk.modality)))
+                )
+            yield frames, walk.modality, walk.fps
+
+    embeddings = model.embed_rendered(rendered())
+    return [
+        judged(e, walk.modality, quality, _detail(walk))
+        for e, walk, quality in zip(embeddings, walks, qualities, strict=True)
+    ]
+
+
+def judged(embedding: np.ndarray, modality: Modality, quality: Quality | None, detail: float | None = None) -> Template:
+    least, _, unit = DETAIL[modality]
+    if detail is not None and detail < least:
+        return Template(embedding, modality, detail, None, f"it is only {detail:.0f} {unit}, and {least} are needed")
+    if quality is None:
+        return Template(embedding, modality, detail)
+    return Template(embedding, modality, detail, quality.whole, quality.fault)
 
 
 def _detail(walk: Walk) -> float | None:
     """Unknown for a benchmark's frames, which come already resized."""
     if walk.form not in (Form.MASKS, Form.CLOUDS):
         return None
-    frames = spread_sample(walk.frames, 15)
-    sizes = [len(frame) if walk.form is Form.CLOUDS else frame.any(axis=1).sum() for frame in frames]
+    frames = (walk.frames[index] for index in np.linspace(0, len(walk) - 1, SAMPLED_FRAMES).round().astype(int))
+    if walk.form is Form.CLOUDS:
+        sizes = [len(np.unique(frame @ (1, np.e, np.pi))) for frame in frames]
+    else:
+        sizes = [int(frame.any(axis=1).sum()) for frame in frames]
     return float(np.median([size for size in sizes if size] or 0))

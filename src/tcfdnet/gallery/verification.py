@@ -3,23 +3,26 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from tcfdnet.gallery import evidence
-from tcfdnet.gallery.evidence import DEFAULT_RATE, LEAST_PEOPLE, Site, TooThin
+from tcfdnet.gallery.evidence import DEFAULT_RATE, LEAST_PEOPLE, Site
+from tcfdnet.gallery.search import shared_defect
 from tcfdnet.gallery.template import Template
-from tcfdnet.walk import Modality
+from tcfdnet.scoring.lead import RUNNERS_UP
+from tcfdnet.scoring.tail import closeness
 
 if TYPE_CHECKING:
     from tcfdnet.inference import Recognizer
 
-# With nothing known of a site, close strangers are taken to be this many times commoner than in the cohort.
-# That covered a simulated site with kinds of body and gait that the model had never seen.
-CROWDING = 30
+UNSEEN_DEFECT = 1.0  # off the score where one walk has a defect, which the judge may have missed in the other
+MOST_ISOLATION = 0.75  # in strangers' leads; a walk further than this from a site's people is not of that site
 
 
 @dataclass(frozen=True)
 class Verification:
     same: bool | None  # None where the evidence is too thin to say
-    score: float
+    score: float  # x stands for a chance of one in 10^x
     chance: float | None
     reason: str
 
@@ -32,26 +35,56 @@ def verify(
     Each walk takes a turn as the probe and the worse result counts, so their order does not matter.
     """
     evidence.check_rate(fmr)
+    for walk, which in (first, "first"), (second, "second"):
+        if walk.fault:
+            return Verification(None, 0.0, None, f"The {which} walk cannot be used: {walk.fault}.")
     site, orders = site or Site(), [(first, second), (second, first)]
-    apart = evidence.apart(model, first, second)
-    score = min(float(evidence.scores(model, a.embedding, apart, b.modality)[0]) for a, b in orders)
-    chances = [chance for order in orders if (chance := site.calibrated_chance(model, *order)) is not None]
-    try:
-        chance = max(chances or _uncalibrated(model, site, orders, score))
-    except TooThin as doubt:
-        return Verification(None, score, None, str(doubt))
-    return Verification(chance <= fmr, score, chance, evidence.explain(chance, fmr, "comparisons"))
+    apart = model.distance(first.embedding[None], second.embedding[None])[0]
+    on_site = [_on_site(model, site, *order, apart) for order in orders if order[1].modality in site.shelves]
+    if (scores := [score for score in on_site if score is not None]) and len(scores) == len(on_site):
+        score = min(scores)
+    else:
+        score = min(float(evidence.pair_rarity(model, a, b.modality, apart)[0]) for a, b in orders)
+        if doubt := _doubt(model, first, second):
+            return Verification(None, float(evidence.withheld(np.array(score), fmr)), None, doubt)
+        # A calibration can only ask for more: nothing says that these two walks are of its site.
+        tails = filter(None, (site.calibrated(a.modality, b.modality) for a, b in orders))
+        score = min([score, *(float(tail.rarity(closeness(apart))[0]) for tail in tails)])
+    if first.modality is second.modality and bool(first.defect) != bool(second.defect):
+        score -= UNSEEN_DEFECT
+    chance = evidence.chance_of(score)
+    return Verification(chance <= fmr, score, chance, evidence.explain(score, fmr, "comparisons"))
 
 
-def _uncalibrated(
-    model: "Recognizer", site: Site, orders: list[tuple[Template, Template]], score: float
-) -> list[float]:
-    chances = []
-    for (probe, other), which in zip(orders, ["The first walk", "The second walk"], strict=True):
-        evidence.require_detail(probe, which)
-        shelf = site.shelves.get(other.modality)
-        if shelf and len(shelf.people) >= LEAST_PEOPLE:
-            chances.append(evidence.uncalibrated_chance(model, probe, other, shelf.sample[1]))
-    if not chances and not len(evidence.cohort_of(model, Modality.CAMERA)):
-        raise TooThin("This model has no cohort of strangers to judge by. Give a gallery of the site with --gallery.")
-    return chances or [min(1.0, CROWDING * 10 ** -max(score, 0))]
+def _doubt(model: "Recognizer", first: Template, second: Template) -> str | None:
+    if first.defect and second.defect:
+        return (
+            f"The first walk {first.defect}, and so may be near the second for that reason alone. "
+            f"Give a gallery of {LEAST_PEOPLE} people or more who were seen in that way, with --gallery."
+        )
+    if not evidence.has_cohort(model, first.modality, second.modality):
+        return "This model has no cohort of strangers to judge by. Give a gallery of the site with --gallery."
+    return None
+
+
+def _on_site(model: "Recognizer", site: Site, probe: Template, other: Template, apart: np.ndarray) -> float | None:
+    """The score of `other` as one more person of the gallery, or `None` if its people are no guide."""
+    shelf = site.shelves[other.modality]
+    to_walks = model.distance(probe.embedding[None], shelf.embeddings)[0]
+    if shared_defect(probe, other):
+        to_walks[~shelf.seen_like(other)] = np.inf
+    distances = np.sort(shelf.nearest(to_walks))
+    distances = distances[np.isfinite(distances)]
+    if len(distances) < LEAST_PEOPLE:
+        return None
+    strangers = evidence.strangers_at(model, shelf, probe.modality)
+    if evidence.chance_of(float(strangers.rarity(distances[:1], distances[1:LEAST_PEOPLE])[0])) <= DEFAULT_RATE:
+        distances = distances[1:]  # the probe's own person is enrolled, and is no stranger
+    runners_up = distances[:RUNNERS_UP]
+    # Whether the walks are of this site is told from the one that the shelf's own sensor saw.
+    around = np.sort(shelf.nearest(model.distance(other.embedding[None], shelf.embeddings)[0]))[1:LEAST_PEOPLE]
+    own = evidence.strangers_at(model, shelf, shelf.sensor)
+    if own.runners_up - closeness(around).mean() > MOST_ISOLATION * own.lead:
+        return None
+    lead, rank = max(float(strangers.rarity(apart, runners_up)[0]), 0), 1 + np.searchsorted(distances, apart[0])
+    return float(lead + np.log10((len(distances) + 1) / rank))

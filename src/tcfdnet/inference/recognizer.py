@@ -76,12 +76,12 @@ class Recognizer:
     def _embed_each(self, items: Iterable[Item], read: Callable[[Item], Rendered]) -> np.ndarray:
         def work(share: Iterable[Item]) -> np.ndarray:
             shown = with_progress(share, "Embedding") if length_hint(share) > 100 else share
-            return self._mean_over_clips(map(read, shown))
+            return self.embed_rendered(map(read, shown))
 
         return map_across_processes(work, list(items)) if self.sharded else work(items)
 
-    def _mean_over_clips(self, walks: Iterable[Rendered]) -> np.ndarray:
-        """Clips of many walks share batches, and only one batch for each sensor is held at a time."""
+    def embed_rendered(self, walks: Iterable[Rendered]) -> np.ndarray:
+        """From what `frames_of` gives. Clips of many walks share batches, and one for each sensor is held at a time."""
         means: list[np.ndarray] = []
         waiting: dict[Modality, list[tuple[np.ndarray, float, np.ndarray]]] = {modality: [] for modality in Modality}
 

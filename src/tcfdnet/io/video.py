@@ -134,8 +134,14 @@ def decoded(
     damage: list[DamagedError] = []
 
     def intact() -> Iterator[Any]:
+        # A last packet that was cut short is dropped. Its error would lose the frames that each thread still holds.
+        torn: list[Any] = []
         try:
-            yield from (packet.content for packet in packets)
+            for packet in packets:
+                yield from torn
+                torn = [packet.content] if packet.content.is_corrupt else []
+                if not torn:
+                    yield packet.content
         except DamagedError as error:  # raised once the decoder has given up the frames that it holds
             damage.append(error)
 

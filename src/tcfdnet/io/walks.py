@@ -20,8 +20,6 @@ from tcfdnet.walk.cutouts import Masks
 from tcfdnet.walk.people import People
 from tcfdnet.walk.steps import odd_cadence
 
-VIDEO_SUFFIXES = {".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".ts", ".mts", ".wmv", ".gif"}
-
 
 def read_walk(
     path: str | Path,

@@ -8,7 +8,7 @@ from tcfdnet.config import ModelConfig
 from tcfdnet.errors import TcfdnetError
 from tcfdnet.model.network import Blueprint, TCFDNet
 from tcfdnet.model.pretrained import encode_texts, load_vision_tower
-from tcfdnet.model.text import load_dictionary
+from tcfdnet.text import load_dictionary
 from tcfdnet.walk import Modality
 
 

@@ -12,7 +12,7 @@ from tcfdnet.preprocess.rendition import SIZE
 from tcfdnet.walk import Modality
 
 
-class Inputs(NamedTuple):
+class Encoded(NamedTuple):
     """Images run from 0 to 1, and each clip gives `images_per_clip` of them in a row."""
 
     whole: Tensor  # for the tower: (images, 3, 64, 64), all sensors' in the order given
@@ -20,18 +20,18 @@ class Inputs(NamedTuple):
     motion: Tensor | None  # for one more part: a portrait's measures, or a stance window's outlines
 
 
-def encode_inputs(clips: dict[Modality, Tensor], config: ModelConfig, stances: nn.Module | None) -> Inputs:
+def encode_inputs(clips: dict[Modality, Tensor], config: ModelConfig, stances: nn.Module | None) -> Encoded:
     columns = slice(config.side_crop, SIZE - config.side_crop)
     if config.portraits:
         portraits = {modality: batch[:, 0] for modality, batch in clips.items()}
-        return Inputs(
+        return Encoded(
             torch.cat([batch[:, :3] for batch in portraits.values()]) / 255,
             {modality: batch[:, :-1, :, columns] / 255 for modality, batch in portraits.items()},
             torch.cat([measures_in(batch) for batch in portraits.values()]),
         )
     if not (window := config.stance_window):
         images = {modality: (batch.flatten(0, 1) / 255).expand(-1, 3, -1, -1) for modality, batch in clips.items()}
-        return Inputs(torch.cat(list(images.values())), {m: batch[..., columns] for m, batch in images.items()}, None)
+        return Encoded(torch.cat(list(images.values())), {m: batch[..., columns] for m, batch in images.items()}, None)
 
     images = {modality: mean_frames(batch.reshape(-1, window, *batch.shape[2:])) for modality, batch in clips.items()}
     cropped = {modality: batch[..., columns] for modality, batch in images.items()}
@@ -43,4 +43,4 @@ def encode_inputs(clips: dict[Modality, Tensor], config: ModelConfig, stances: n
     if stances:
         blends = stances(outlines).split([batch.shape[0] for batch in cropped.values()])
         cropped = {m: torch.cat([cropped[m], own], dim=1) for m, own in zip(cropped, blends, strict=True)}
-    return Inputs(torch.cat(list(images.values())), cropped, outlines)
+    return Encoded(torch.cat(list(images.values())), cropped, outlines)

@@ -12,7 +12,7 @@ from tcfdnet.model.adapter import Adapter
 from tcfdnet.model.disentanglement import Disentanglement, TextFeatures
 from tcfdnet.model.fusion import MultiGrainedFusion
 from tcfdnet.model.inputs import encode_inputs
-from tcfdnet.model.measures import MeasureEncoder
+from tcfdnet.model.measures import MeasureEncoder, stature_code
 from tcfdnet.model.mirror import mirror
 from tcfdnet.model.parts import MergedParts, SeparateFCs, SharedPrototypes, horizontal_pyramid_pooling
 from tcfdnet.model.resnet import ResNet9
@@ -69,7 +69,7 @@ class TCFDNet(nn.Module):
                     else FixedStances(slice(crop, SIZE - crop))
                 )
                 channels = dict.fromkeys(Modality, 3 + self.stances.count)
-            self.resnet = ResNet9(channels, config.widths, config.stem_stride, config.shared_stem)
+            self.resnet = ResNet9(channels, config)
         if config.rhythm:
             self.rhythm = Rhythm(config.stance_window, dim)
         if config.portraits:
@@ -111,9 +111,16 @@ class TCFDNet(nn.Module):
 
     def embed(self, clips: Tensor, modality: Modality) -> Tensor:
         """One sensor's clips to (batch, parts, dim), each averaged with its mirror image if the model learned so."""
-        if not self.config.mirror:
-            return self({modality: clips}).embeddings
-        return self({modality: torch.cat([clips, mirror(clips)])}).embeddings.unflatten(0, (2, -1)).mean(dim=0)
+        if self.config.mirror:
+            embeddings = (
+                self({modality: torch.cat([clips, mirror(clips)])}).embeddings.unflatten(0, (2, -1)).mean(dim=0)
+            )
+        else:
+            embeddings = self({modality: clips}).embeddings
+        if not self.config.stature_weight:
+            return embeddings
+        weight = self.config.stature_weight**0.5 if modality is Modality.LIDAR else 0.0
+        return torch.cat([embeddings, weight * stature_code(clips[:, 0])[:, None]], dim=2)
 
     def limit_to(self, sensors: str) -> None:
         """Record which sensors it is to learn from, and freeze what only another one would reach."""
@@ -141,7 +148,7 @@ class TCFDNet(nn.Module):
         if self.config.mf:
             return self.mf(tokens, maps)
         # Without MF, the patch tokens are laid over the map that the ResNet has, or would have.
-        side = round((tokens.shape[1] - 1) ** 0.5)
+        side = round((int(tokens.shape[1]) - 1) ** 0.5)
         patches = F.interpolate(tokens[:, 1:].mT.unflatten(2, (side, side)), size=self.config.grid)
         return patches if maps is None else maps + patches
 

@@ -4,6 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from tcfdnet.config import ModelConfig
 from tcfdnet.walk import Modality
 
 
@@ -29,27 +30,20 @@ class ResidualBlock(nn.Module):
 
 
 class ResNet9(nn.Module):
-    """The paper does not say what the sensors share. Each has its own stem and first block, unless `shared_stem`."""
+    """The paper does not say what the sensors share. Each has its own stem and first blocks, unless `shared_stem`."""
 
-    def __init__(
-        self, channels: dict[Modality, int], widths: tuple[int, int, int, int], stem_stride: int, shared_stem: bool
-    ) -> None:
+    def __init__(self, channels: dict[Modality, int], config: ModelConfig) -> None:
         super().__init__()
-        first, second, third, last = widths
-        stems = (
-            {"both": channels[Modality.CAMERA]} if shared_stem else {m.value: count for m, count in channels.items()}
-        )
-        self.stems = nn.ModuleDict(
-            {
-                name: nn.Sequential(
-                    ConvNorm(inputs, first, 3, stem_stride), nn.ReLU(inplace=True), ResidualBlock(first, first, 1)
-                )
-                for name, inputs in stems.items()
-            }
-        )
-        self.shared = nn.Sequential(
-            ResidualBlock(first, second, 2), ResidualBlock(second, third, 2), ResidualBlock(third, last, 1)
-        )
+        first = config.widths[0]
+        blocks = list(zip((first, *config.widths), config.widths, (1, 2, 2, 1), strict=False))
+
+        def stem(inputs: int) -> nn.Sequential:
+            start = ConvNorm(inputs, first, 3, config.stem_stride), nn.ReLU(inplace=True)
+            return nn.Sequential(*start, *(ResidualBlock(*block) for block in blocks[: config.own_blocks]))
+
+        stems = {"both": channels[Modality.CAMERA]} if config.shared_stem else {m.value: n for m, n in channels.items()}
+        self.stems = nn.ModuleDict({name: stem(inputs) for name, inputs in stems.items()})
+        self.shared = nn.Sequential(*(ResidualBlock(*block) for block in blocks[config.own_blocks :]))
 
     def forward(self, images: dict[Modality, Tensor]) -> Tensor:
         """Map each sensor's (n, channels, height, width) to one batch of feature maps, in the order given."""

@@ -45,8 +45,9 @@ def network_input(config: ModelConfig, walk: Walk) -> np.ndarray:
         )
     rendition = rendition_for(config, walk.modality)
     frames = render(walk, rendition)
-    shown = sum(bool(frame.any()) for frame in walk.frames) if rendition.is_portrait else len(frames)
-    if shown < (needed := max(MIN_FRAMES, round(MIN_SECONDS * walk.fps))):
+    needed = max(MIN_FRAMES, round(MIN_SECONDS * walk.fps))
+    shown = len(list(islice(filter(np.any, walk.frames), needed))) if rendition.is_portrait else len(frames)
+    if shown < needed:
         raise TcfdnetError(
             f"{walk.name} is too short: a person shows in {shown} of its {len(walk)} frames, and "
             f"{needed} are needed at {walk.fps:g} frames a second. If that rate is wrong, set it with --fps."

@@ -14,7 +14,7 @@ STANCE_FPS = 10  # the common rate at which stance windows are cut
 
 def rendition_for(config: ModelConfig, modality: Modality) -> Rendition:
     if config.portraits:
-        return Rendition.OUTLINES if modality is Modality.CAMERA else Rendition.GATHERED
+        return Rendition.portrait_for(modality)
     return Rendition.SILHOUETTE if modality is Modality.CAMERA else Rendition(config.lidar_input)
 
 

@@ -13,6 +13,7 @@ import numpy as np
 from tcfdnet.preprocess.cadence import find_cadence, stance_weights
 from tcfdnet.preprocess.portrait import Measures, portrait, stretches
 from tcfdnet.preprocess.rendition import SIZE
+from tcfdnet.walk.cutouts import Masks
 
 MIN_AREA = 30
 TALLEST = 2 * SIZE  # pixels; a taller mask is shrunk first, so that no detail falls between samples
@@ -32,27 +33,26 @@ class _Figure(NamedTuple):
 
 def outline_portraits(masks: Sequence[np.ndarray], times: np.ndarray, stature: float | None) -> Iterator[np.ndarray]:
     for part in stretches(times):
-        found = [
-            (time, figure) for time, mask in zip(times[part], masks[part], strict=True) if (figure := _figure(mask))
-        ]
-        if found:
-            seen, figures = zip(*found, strict=True)
-            yield _portrait(*_upright(figures, np.array(seen)), stature)
+        own = masks[part]
+        found = zip(times[part], map(_figure, own.crops() if isinstance(own, Masks) else own), strict=True)
+        if seen := [(time, figure) for time, figure in found if figure]:
+            seconds, figures = zip(*seen, strict=True)
+            yield _portrait(*_upright(figures, np.array(seconds)), stature)
 
 
 def _figure(mask: np.ndarray) -> _Figure | None:
     """The largest piece of a mask, with those that lie above, below or close beside it."""
-    left, top, width, height = cv2.boundingRect(mask)
+    left, top, width, height = cv2.boundingRect(mask) if mask.size else (0, 0, 0, 0)
     if width * height < MIN_AREA:
         return None
     mask = mask[top : top + height, left : left + width]
-    pieces = list(cv2.findContours(cv2.compare(mask, 127, cv2.CMP_GT), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0])
+    pieces = list(cv2.findContours((mask > 127).view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0])
     if len(pieces) > 1:
         pieces, strays = _of_one_body(pieces)
         mask = cv2.drawContours(mask.copy(), strays, -1, 0, cv2.FILLED) if strays else mask
     if not pieces:
         return None
-    edge = np.concatenate(pieces)[:, 0].astype(np.float32)
+    edge: np.ndarray = np.concatenate(pieces)[:, 0].astype(np.float32)
     if (shrink := int(np.ptp(edge[:, 1])) // TALLEST + 1) > 1 and min(mask.shape) >= shrink:
         mask = cv2.resize(mask, None, fx=1 / shrink, fy=1 / shrink, interpolation=cv2.INTER_AREA)
         edge = (edge + 0.5) / shrink - 0.5
@@ -97,7 +97,7 @@ def _upright(figures: Sequence[_Figure], times: np.ndarray) -> tuple[np.ndarray,
     scales = (bottoms - tops) / SIZE
     # From a frame's pixels to the mask's.
     maps = np.zeros((len(figures), 2, 3))
-    maps[:, :, :2] = scales[:, None, None] * np.moveaxis([[cosines, sines], [-sines, cosines]], 2, 0)
+    maps[:, :, :2] = scales[:, None, None] * np.array([[cosines, sines], [-sines, cosines]]).transpose(2, 0, 1)
     corners = np.stack([np.full(len(tops), -SIZE / 2), tops / scales + 0.5], axis=1)
     maps[:, :, 2] = [figure.centre for figure in figures] + (maps[:, :, :2] @ corners[..., None])[..., 0]
 

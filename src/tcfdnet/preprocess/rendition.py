@@ -13,6 +13,10 @@ class Rendition(StrEnum):
     OUTLINES = "outlines"  # a camera's masks, averaged by the phase of the step
     GATHERED = "gathered"  # a LiDAR's points in the walker's own frame, from the side and the front
 
+    @classmethod
+    def portrait_for(cls, sensor: str) -> "Rendition":
+        return cls.OUTLINES if sensor == "camera" else cls.GATHERED
+
     @property
     def channels(self) -> int:
         return {"silhouette": 1, "outlines": 8, "gathered": 11}.get(self, 3)

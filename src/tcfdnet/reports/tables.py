@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from tcfdnet.evaluation.decisions import GALLERIES
 from tcfdnet.evaluation.protocols import OVERALL
 from tcfdnet.evaluation.published import PAPER, published_columns
 from tcfdnet.evaluation.scores import METRICS
@@ -70,6 +71,7 @@ def result_tables(document: Document) -> list[Table]:
     tables = [_conditions(document, direction) for direction in document["results"]]
     if document["open_set"]:
         tables.append(_open_set(document))
+    tables += [_decisions(direction, rows) for direction, rows in document["decisions"].items()]
     return tables + [_beside_published(document, direction) for direction in document["published"]]
 
 
@@ -99,6 +101,25 @@ def _open_set(document: Document) -> Table:
         "with its own person taken out of the gallery. A dash means too few probes to observe that FPIR."
     )
     return Table("Open set (%)", ["Rate", *map(direction_title, document["open_set"])], rows, note)
+
+
+def _decisions(direction: str, rows: Sequence[Mapping[str, Any]]) -> Table:
+    shares = ("named_rightly", "named_wrongly", "strangers_named", "worst_gallery", "refused")
+    body = [
+        [
+            row["condition"],
+            f"{row['enrolled']:,}",
+            "yes" if row["calibrated"] else "no",
+            *(_figure(row[s]) for s in shares),
+        ]
+        for row in rows
+    ]
+    header = ["Condition", "Enrolled", "Calibrated", *(share.replace("_", " ").capitalize() for share in shares)]
+    note = (
+        f"What identify answers by default, over {GALLERIES} galleries drawn from these people. "
+        "The worst gallery is the one that named the most strangers."
+    )
+    return Table(f"{direction_title(direction)}, names given (%)", header, body, note)
 
 
 def _beside_published(document: Document, direction: str) -> Table:

@@ -41,7 +41,3 @@ class Tail:
         beyond = (scores - self.knee) / self.excess
         nats = self.count * np.log1p(np.maximum(beyond, 0) / self.count) + np.minimum(beyond, 0)
         return nats / np.log(10) - np.log10(self.share)
-
-    def chance(self, score: float) -> float:
-        """That one stranger scores as high."""
-        return 10 ** -max(float(self.rarity(np.array(score))), 0.0)

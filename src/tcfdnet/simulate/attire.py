@@ -32,7 +32,7 @@ class Attire:
     def everyday(cls, rng: np.random.Generator) -> "Attire":
         clothes, hair, bag = rng.integers(2**31, size=3).tolist()
         habit = str(rng.choice(list(HABITS))) if rng.random() < 0.2 else None
-        return cls(clothes, hair, bag if rng.random() < 0.2 else None, habit)
+        return cls(clothes, hair, bag if rng.random() < 0.25 else None, habit)
 
     def changed(self, rng: np.random.Generator) -> "Attire":
         return replace(self, clothes=int(rng.integers(2**31)), bag=self.bag if rng.random() < 0.5 else None)
@@ -57,12 +57,12 @@ class Attire:
 def _clothed(body: Body, rng: np.random.Generator) -> Body:
     if rng.random() < 0.1:
         return wardrobe.Outfit.everyday(rng).on(body)
-    bulk = rng.uniform(0.05, 1) ** 1.3
+    bulk = rng.uniform(0.03, 1.15)
     top, trousers = 0.003 + 0.03 * bulk, rng.uniform(0.002, 0.018)
     body = wardrobe.Outfit(top, trousers, hair=0).on(body)
     vertices = body.surface.vertices.copy()
     owners, joints = body.surface.segments[:, 0], body.joints
-    sleeve, trouser_leg = rng.uniform(0.03, 0.05) + 0.02 * bulk, rng.uniform(0.045, 0.095)
+    sleeve, trouser_leg = rng.uniform(0.03, 0.05) + 0.025 * bulk, rng.uniform(0.05, 0.105)
     cuff = joints[FOREARM[0], 2] + (0.08 if rng.random() < 0.25 * (1 - bulk) else rng.uniform(-0.28, -0.2))
     turn_up = joints[SHIN[0], 2] if rng.random() < 0.12 else 0
     for side in 0, 1:
@@ -91,7 +91,8 @@ def _draped(body: Body, hem: float, rng: np.random.Generator) -> Surface:
     trunk, hip = body.surface.of(*TRUNK), body.joints[PELVIS, 2]
     heights = np.linspace(body.joints[UPPER_ARM[0], 2] - 0.06, hip - hem, 7)
     cling, flare = rng.uniform(0, 0.3), rng.uniform(-0.05, 0.22)
-    reach, rings = np.zeros(3), []  # to the front, the back and the side
+    rings: list[tuple] = []
+    reach = np.zeros(3)  # to the front, the back and the side
     puff = rng.uniform(0, 0.015, 3) + rng.normal(0, 0.005, (len(heights), 3))
     for z, extra in zip(heights, puff, strict=True):
         x, y, _ = trunk[np.argsort(np.abs(trunk[:, 2] - z))[:30]].T

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from tcfdnet.simulate.flaws import draw_cut, spoil_masks, spoil_scans
-from tcfdnet.simulate.people import Person
-from tcfdnet.simulate.scene import LIDAR_FPS, RANGE_FACTORS, Site, draw_lidar, occlude, stroll, turned
+from tcfdnet.simulate.people import Walker
+from tcfdnet.simulate.scene import LIDAR_FPS, RANGE_FACTORS, Rig, draw_lidar, occlude, stroll, turned
 from tcfdnet.simulate.sensors import BEAM_SPACING, NON_REPEATING, Camera
 from tcfdnet.walk import Form, Walk
 
@@ -17,31 +17,32 @@ FEWEST_BEAMS = 8
 STATURE_ERROR_M = 0.02
 
 
-def field_walk(person: Person, condition: str, view: str, rng: np.random.Generator, site: Site) -> tuple[Walk, Walk]:
-    """As `simulate_walk`. Where `site` leaves the length or the camera's rate open, each walk draws its own."""
+def field_walk(person: Walker, condition: str, view: str, rng: np.random.Generator, rig: Rig) -> tuple[Walk, Walk]:
+    """As `simulate_walk`. Where `rig` leaves the length or the camera's rate open, each walk draws its own."""
     tags, (degrees, _, placing) = set(condition.split("-")), view.partition("-")
-    seconds = site.seconds or float(np.interp(rng.random(), (0, 0.08, 0.5, 0.8, 1), (0.7, 1.2, 1.6, 2.8, 3.2)))
-    fps = site.camera_fps or LIDAR_FPS * min(
+    seconds = rig.seconds or float(np.interp(rng.random(), (0, 0.08, 0.5, 0.8, 1), (0.7, 1.2, 1.6, 2.8, 3.2)))
+    fps = rig.camera_fps or LIDAR_FPS * min(
         int(rng.choice([1, 1, 2, 3])), int(MOST_CAMERA_FRAMES / LIDAR_FPS / seconds) or 1
     )
     camera_times, lidar_times = (np.arange(round(seconds * rate)) / rate for rate in (fps, LIDAR_FPS))
     times = np.union1d(camera_times, lidar_times)
     hurrying = rng.normal(0, 0.01 if rng.random() < 0.8 else 0.04)
-    walk = stroll(person, tags, times + hurrying * (times - seconds / 2) ** 2, rng)
+    wavering = rng.uniform(0, 0.025) * np.sin(rng.uniform(2, 5) * times + rng.uniform(0, 2 * np.pi))
+    walk = stroll(person, tags, times + hurrying * (times - seconds / 2) ** 2 + wavering, rng)
     bend = rng.normal(0, 0.03 if rng.random() < 0.8 else 0.2)
     heading, name = 180 + int(degrees) + rng.uniform(-22, 22), f"a simulated walk ({condition}, {view})"
 
-    distance = max(rng.uniform(*site.range_m) * RANGE_FACTORS[placing], 2 + seconds)
+    distance = max(rng.uniform(*rig.range_m) * RANGE_FACTORS[placing], 2 + seconds)
     filmed = walk.at(np.searchsorted(times, camera_times)).placed(heading, (distance, 0), bend)
-    masks, cut = _camera(site, "nt" in tags, rng).see(filmed, walk.faces, rng), draw_cut(rng)
-    if site.mask_error and rng.random() < 0.55:
+    masks, cut = _camera(rig, "nt" in tags, rng).see(filmed, walk.faces, rng), draw_cut(rig.cuts, rng)
+    if rig.mask_error and rng.random() < 0.62:
         spoil_masks(masks, cut, rng)
     stature = float(filmed[:, :, 2].max(axis=1).mean() + rng.normal(0, STATURE_ERROR_M))
 
-    beams = rng.choice(site.beams)
+    beams = rng.choice(rig.beams)
     if beams == NON_REPEATING:
         step = np.degrees(DENSE_CELL_M / distance)
-        lidar, points_a_scan = replace(draw_lidar(step, rng), step_across=step), np.exp(rng.uniform(3.5, 5.6))
+        lidar, points_a_scan = replace(draw_lidar(step, rng), step_across=step), np.exp(rng.uniform(3.7, 5.5))
     else:
         lidar, points_a_scan = draw_lidar(rng.uniform(*BEAM_SPACING[beams]), rng), None
         distance = max(min(distance, 1.7 / (FEWEST_BEAMS * np.radians(lidar.step_up))), 2 + seconds)
@@ -54,7 +55,7 @@ def field_walk(person: Person, condition: str, view: str, rng: np.random.Generat
         occlude(masks, clouds, rng)
     if points_a_scan or rng.random() < 0.4:
         path = scanned.path(heading, (distance, 0), bend)
-        clouds = spoil_scans(clouds, path, -lidar.height, draw_cut(rng), points_a_scan, rng)
+        clouds = spoil_scans(clouds, path, -lidar.height, draw_cut(rig.cuts, rng), points_a_scan, rng)
     bearing = rng.uniform(0, 2 * np.pi)
     return (
         Walk(Form.MASKS, list(masks), fps, name, stature=stature),
@@ -62,15 +63,15 @@ def field_walk(person: Person, condition: str, view: str, rng: np.random.Generat
     )
 
 
-def _camera(site: Site, night: bool, rng: np.random.Generator) -> Camera:
-    lowest, highest = site.camera_height_m
-    leaning, wide, biased = rng.random(3) < (0.15, 0.25, 0.35)
+def _camera(rig: Rig, night: bool, rng: np.random.Generator) -> Camera:
+    lowest, highest = rig.camera_height_m
+    leaning, wide, biased = rng.random(3) < (0.15, 0.25, 0.42)
     return Camera(
         height=lowest + (highest - lowest) * rng.random() ** 2.3,
-        pixels_per_metre=rng.uniform(*site.pixels_per_metre),
-        raggedness=site.mask_error * (0.3 if night else rng.uniform(0.03, 0.2)),
-        swell=site.mask_error * rng.normal(0.05 * biased, 0.15 if biased else 0.035),
-        blotches=site.mask_error * night * rng.uniform(0.1, 0.4),
+        pixels_per_metre=rng.uniform(*rig.pixels_per_metre),
+        raggedness=rig.mask_error * (0.3 if night else rng.uniform(0.03, 0.2)),
+        swell=rig.mask_error * rng.normal(0.05 * biased, 0.15 if biased else 0.035),
+        blotches=rig.mask_error * night * rng.uniform(0.1, 0.4),
         roll=rng.normal(0, 0.15 if leaning else 0.02),
         aim=tuple(rng.normal(0, (0.3, 0.12)).clip(-0.6, 0.6) * (1 if wide else 0.25)),
     )

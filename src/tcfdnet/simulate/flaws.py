@@ -9,9 +9,9 @@ from tcfdnet.simulate.sensors import noise_patch
 GARMENTS = ((0, 0.14), (0.13, 0.55), (0.13, 0.55), (0.15, 0.35), (0.5, 0.95), (0.5, 0.95), (0.85, 1), (0, 1))
 
 
-def draw_cut(rng: np.random.Generator) -> tuple[float, float]:
+def draw_cut(possible: bool, rng: np.random.Generator) -> tuple[float, float]:
     """The part of the body in view, from the crown (0) to the sole (1)."""
-    kind = rng.random()
+    kind = rng.random() if possible else 1
     if kind < 0.09:
         return 0, rng.uniform(0.55, 0.95)
     return (rng.uniform(0.04, 0.2), 1) if kind < 0.115 else (0, 1)
@@ -19,9 +19,9 @@ def draw_cut(rng: np.random.Generator) -> tuple[float, float]:
 
 def spoil_masks(masks: np.ndarray, cut: tuple[float, float], rng: np.random.Generator) -> None:
     """Background subtraction's errors: holes in a garment, shadows, clinging patches, a swollen edge."""
-    holes, shadow, patches, swollen, entering = rng.random(5) < (0.45, 0.25, 0.15, 0.25, 0.1)
+    holes, shadow, patches, swollen, entering = rng.random(5) < (0.6, 0.25, 0.2, 0.3, 0.1)
     start, end = GARMENTS[rng.integers(len(GARMENTS))] + rng.normal(0, 0.03, 2)
-    grain, severity, wavering = rng.choice([1.2, 3, 6]), rng.normal(-0.8, 0.8), rng.uniform(0, 1)
+    grain, severity, wavering = rng.choice([1.2, 3, 6]), rng.normal(-1, 0.7), rng.uniform(0, 1)
     place, drift = rng.integers(1024, size=2), rng.uniform(0.5, 6) * rng.standard_normal(2)
     shade, aside = rng.uniform((0.06, 0.01), (0.3, 0.04)), rng.normal(0, 0.07)
     swelling = cv2.MORPH_DILATE if rng.random() < 0.6 else cv2.MORPH_CLOSE, np.ones(rng.integers(2, 4, 2), np.uint8)
@@ -63,14 +63,23 @@ def spoil_scans(
     points, scans = np.concatenate(clouds), np.repeat(np.arange(len(clouds)), [len(cloud) for cloud in clouds])
     if len(points) == 0:
         return clouds
-    lost_feet, ground, veil, neighbour, late, tilted = rng.random(6) < (0.55, 0.25, 0.35, 0.05, 0.3, 0.3)
+    lost_feet, ground, veil, neighbour, late, tilted = rng.random(6) < (
+        0.85 if points_a_scan else 0.2,
+        0.25,
+        0.35,
+        0.08,
+        0.3,
+        0.2,
+    )
     up = points[:, 2] - floor
-    kept = (up >= max(lost_feet * rng.uniform(0, 0.13), (1 - cut[1]) * up.max())) & (up <= (1 - cut[0]) * up.max())
+    kept = (up >= max(lost_feet * rng.normal(0.05, 0.015), (1 - cut[1]) * up.max())) & (up <= (1 - cut[0]) * up.max())
     delays = late * rng.normal(0, 0.15, len(clouds))[scans]  # in scans
     if points_a_scan:
         on_line, line_delays = _lines(points - path[scans], scans, points_a_scan * len(clouds) / len(points), rng)
         kept, delays = kept & on_line, delays + line_delays
     points, scans = (points + delays[:, None] * np.gradient(path, axis=0)[scans])[kept], scans[kept]
+    if points_a_scan:  # such scanners have wide beams
+        points = points + rng.uniform(0.005, 0.04) * rng.standard_normal(points.shape, np.float32) * (1, 1, 0.5)
     if veil:  # a beam that grazes an edge returns from somewhere behind it
         grazing = rng.random(len(points)) < rng.uniform(0, 0.06)
         rays = points[grazing] / np.linalg.norm(points[grazing], axis=1, keepdims=True)

@@ -132,6 +132,23 @@ class Style:
         reach = self.reach * rng.lognormal(0.06 * amount, 0.04 * amount)
         return replace(self, posture=posture, swing=swing, tempo=tempo, quirks=quirks, reach=reach)
 
+    def casual(self, rng: np.random.Generator, amount: float) -> "Style":
+        """Toward people in the street, whose mean silhouettes differ from those of performers in a studio.
+
+        Their heads are further forward, their shoulders lower, their elbows further out, their feet nearer one line,
+        and their steps longer and quicker.
+        """
+        stoop, neck, shoulders, elbows, legs, knees = np.radians(
+            amount * rng.normal((2, 9, -6, 6, -1.2, 2), (2, 6, 3, 3, 0.9, 2))
+        )
+        posture, swing, sides = self.posture.copy(), self.swing.copy(), np.array([1, -1])
+        posture[[CHEST, NECK, HEAD, *COLLAR], PITCH] += stoop, stoop + 1.6 * neck, 0.6 * neck, stoop, stoop
+        for pair, roll in (COLLAR, shoulders), (UPPER_ARM, elbows), (FOREARM, -elbows / 3), (THIGH, legs), (SHIN, legs):
+            posture[pair, ROLL] += roll * sides
+        posture[SHIN, PITCH] -= knees
+        swing[skeleton.LEGS] *= 1 + 0.06 * amount
+        return replace(self, posture=posture, swing=swing, tempo=self.tempo * (1 - 0.03 * amount))
+
     def measurements(self) -> np.ndarray:
         """The usual stride time, then the posture and swing of the trunk and the limbs, with both sides averaged."""
         first, second = (np.mean([cycle.poses for cycle in performer], axis=0) for performer in self.performers)

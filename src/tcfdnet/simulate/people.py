@@ -18,7 +18,7 @@ FAMILY = 4
 
 
 @dataclass(frozen=True)
-class Person:
+class Walker:
     body: Body
     outfit: Outfit | Attire
     style: Style
@@ -41,10 +41,10 @@ class Population:
     mesh_share: float = 0
     variety: float = 1  # of capsule bodies
 
-    def person(self, index: int) -> Person:
+    def person(self, index: int) -> Walker:
         rng = np.random.default_rng([self.seed, index])
         body = mesh_body(rng) if rng.random() < self.mesh_share else capsule_body(rng, self.variety)
-        return Person(body, Outfit.everyday(rng), Style.draw(rng, self.performers))
+        return Walker(body, Outfit.everyday(rng), Style.draw(rng, self.performers))
 
 
 class VariedPopulation(Population):
@@ -54,14 +54,18 @@ class VariedPopulation(Population):
     tell them apart. A plain family has close-fitting clothes and ordinary builds, and its bodies are more often meshes.
     """
 
-    def person(self, index: int) -> Person:
+    def person(self, index: int) -> Walker:
         rng, kin = np.random.default_rng([self.seed, index]), np.random.default_rng([self.seed, index // FAMILY, 2])
-        plain, same_clothes, same_hair = kin.random(3) < (0.33, 0.35, 0.3)
+        plain, same_clothes, same_hair = kin.random(3) < (0.25, 0.35, 0.3)
         mesh = kin.random() < self.mesh_share ** (0.25 if plain else 1.3)
         style = Style.draw(kin, self.performers).widened(kin, kin.uniform(0, 0.6 if plain else 1.2))
-        style = replace(style.widened(rng, max(kin.uniform(-0.3, 0.8), 0)), unsteadiness=kin.uniform(0.3, 1.1))
+        style = replace(
+            style.widened(rng, max(kin.uniform(-0.3, 0.8), 0)),
+            unsteadiness=kin.uniform(0.4, 1.1) if plain else kin.uniform(0.2, 0.8),
+        )
         if plain:
-            return Person(varied_body(rng, mesh, max(kin.uniform(-0.5, 0.5), 0)), Outfit.everyday(rng), style)
+            return Walker(varied_body(rng, mesh, max(kin.uniform(-0.5, 0.5), 0)), Outfit.everyday(rng), style)
+        style = style.casual(kin, max(kin.uniform(-0.2, 1.1), 0)).casual(rng, kin.uniform(0, 0.5))
         own, usual = Attire.everyday(rng), Attire.everyday(kin)
         attire = replace(own, clothes=(usual if same_clothes else own).clothes, hair=(usual if same_hair else own).hair)
-        return Person(varied_body(rng, mesh, rng.uniform(0.2, 1.2)), attire, style)
+        return Walker(varied_body(rng, mesh, rng.uniform(0.2, 1.2)), attire, style)

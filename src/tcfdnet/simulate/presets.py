@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from tcfdnet.simulate.field import field_walk
-from tcfdnet.simulate.people import Person, Population, VariedPopulation
-from tcfdnet.simulate.scene import CONDITIONS, DIRECTIONS, VIEWS, Site, simulate_walk
+from tcfdnet.simulate.people import Population, VariedPopulation, Walker
+from tcfdnet.simulate.scene import CONDITIONS, DIRECTIONS, VIEWS, Rig, simulate_walk
 from tcfdnet.simulate.sensors import NON_REPEATING
 from tcfdnet.walk import Walk
 
@@ -37,23 +37,23 @@ def _mixture(plain: int, others: int, odds: tuple[float, ...]) -> Callable[[np.r
 
 @dataclass(frozen=True)
 class Preset:
-    site: Site
+    rig: Rig
     training_takes: Callable[[np.random.Generator], Takes]
     test_takes: Callable[[np.random.Generator], Takes]
     protocol: str = "walks"
     variety: float = 1
     population: type[Population] = Population
-    walk: Callable[[Person, str, str, np.random.Generator, Site], tuple[Walk, Walk]] = simulate_walk
+    walk: Callable[[Walker, str, str, np.random.Generator, Rig], tuple[Walk, Walk]] = simulate_walk
 
 
-_EVERYDAY = _mixture(plain=2, others=2, odds=(5, 6, 5, 0.8, 0.5, 0.1, 0.9, 0.5))
+_EVERYDAY = _mixture(plain=2, others=2, odds=(7, 6, 4, 0.8, 0.5, 0.1, 0.9, 0.5))
 
 PRESETS = {
-    "basic": Preset(Site(), _four_directions, _four_directions, variety=2),
-    "benchmark": Preset(Site(), _mixture(4, 6, (1,) * 8), _every_view_and_condition, "sustech1k", variety=3),
+    "basic": Preset(Rig(), _four_directions, _four_directions, variety=2),
+    "benchmark": Preset(Rig(), _mixture(4, 6, (1,) * 8), _every_view_and_condition, "sustech1k", variety=3),
     "varied": Preset(
-        Site(
-            beams=(16, 32, 64, 64, *[128] * 11, *[NON_REPEATING] * 7),
+        Rig(
+            beams=(16, 32, 64, 64, *[128] * 10, *[NON_REPEATING] * 8),
             range_m=(4, 12),
             seconds=0,
             camera_fps=0,

@@ -7,7 +7,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from tcfdnet.simulate.people import Person
+from tcfdnet.simulate.people import Walker
 from tcfdnet.simulate.raster import rasterise
 from tcfdnet.simulate.scene import stroll
 from tcfdnet.simulate.sensors import NOTHING
@@ -24,7 +24,7 @@ class Actor:
 
     @classmethod
     def walking(
-        cls, person: Person, heading: float, place: tuple, times: np.ndarray, rng: np.random.Generator
+        cls, person: Walker, heading: float, place: tuple, times: np.ndarray, rng: np.random.Generator
     ) -> "Actor":
         walk = stroll(person, set(), times, rng)
         colours = [rng.integers(10, 130, 3), rng.integers(10, 245, 3), rng.uniform(0.4, 1) * np.array([130, 160, 215])]
@@ -34,7 +34,7 @@ class Actor:
         return Actor(self.vertices[::step], self.faces, self.colours)
 
 
-def crossing(people: list[Person], seconds: float, fps: float, rng: np.random.Generator) -> list[Actor]:
+def crossing(people: list[Walker], seconds: float, fps: float, rng: np.random.Generator) -> list[Actor]:
     times = np.arange(round(seconds * fps)) / fps
     return [
         Actor.walking(person, heading + rng.uniform(-10, 10), tuple(place + rng.uniform(-0.3, 0.3, 2)), times, rng)

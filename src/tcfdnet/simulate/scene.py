@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tcfdnet.simulate import wardrobe
-from tcfdnet.simulate.people import Person
+from tcfdnet.simulate.people import Walker
 from tcfdnet.simulate.sensors import BEAM_SPACING, Camera, Lidar
 from tcfdnet.simulate.skeleton import FOOT
 from tcfdnet.walk import Form, Walk
@@ -20,7 +20,7 @@ FEWEST_BEAMS = 6  # no walker is placed so far away that fewer would strike them
 
 
 @dataclass(frozen=True)
-class Site:
+class Rig:
     """The sensors and their placing. Each walk draws its own from these ranges."""
 
     beams: tuple[int, ...] = (128,)
@@ -30,6 +30,7 @@ class Site:
     camera_height_m: tuple[float, float] = (1.0, 2.2)
     pixels_per_metre: tuple[float, float] = (50, 100)
     mask_error: float = 1  # scales the segmenter's raggedness and bias
+    cuts: bool = True  # whether, in the field, some bodies are cut off at the feet or the head
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,7 @@ def turned(points: np.ndarray, angle: float) -> np.ndarray:
     return points @ np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]], points.dtype)
 
 
-def stroll(person: Person, tags: set[str], seconds: np.ndarray, rng: np.random.Generator) -> Stroll:
+def stroll(person: Walker, tags: set[str], seconds: np.ndarray, rng: np.random.Generator) -> Stroll:
     poses, stride_time = person.style.perform(rng, seconds)
     outfit = person.outfit.changed(rng) if "cl" in tags else person.outfit
     outfit = outfit.uniform() if "uf" in tags else outfit
@@ -86,25 +87,25 @@ def stroll(person: Person, tags: set[str], seconds: np.ndarray, rng: np.random.G
 
 
 def simulate_walk(
-    person: Person, condition: str, view: str, rng: np.random.Generator, site: Site | None = None
+    person: Walker, condition: str, view: str, rng: np.random.Generator, rig: Rig | None = None
 ) -> tuple[Walk, Walk]:
     """A camera walk and a LiDAR walk of the same seconds. `condition` is like `01-bg`, `view` like `090-near`."""
-    site, tags = site or Site(), set(condition.split("-"))
-    camera_times, lidar_times = (np.arange(round(site.seconds * fps)) / fps for fps in (site.camera_fps, LIDAR_FPS))
+    rig, tags = rig or Rig(), set(condition.split("-"))
+    camera_times, lidar_times = (np.arange(round(rig.seconds * fps)) / fps for fps in (rig.camera_fps, LIDAR_FPS))
     times = np.union1d(camera_times, lidar_times)
     walk = stroll(person, tags, times, rng)
     degrees, _, placing = view.partition("-")
-    step_up = rng.uniform(*BEAM_SPACING[rng.choice(site.beams)])
+    step_up = rng.uniform(*BEAM_SPACING[rng.choice(rig.beams)])
     farthest = 1.7 / (FEWEST_BEAMS * np.radians(step_up))
     # Long walks start further out, so that none passes through the sensors.
-    distance = max(min(rng.uniform(*site.range_m) * RANGE_FACTORS[placing], farthest), 2 + site.seconds)
+    distance = max(min(rng.uniform(*rig.range_m) * RANGE_FACTORS[placing], farthest), 2 + rig.seconds)
     vertices = walk.placed(180 + int(degrees) + rng.uniform(-12, 12), (distance, 0))
 
     camera = Camera(
-        height=rng.uniform(*site.camera_height_m),
-        pixels_per_metre=rng.uniform(*site.pixels_per_metre) / RANGE_FACTORS[placing],
-        raggedness=site.mask_error * rng.uniform(0.03, 0.2),
-        swell=site.mask_error * rng.normal(0, 0.06),
+        height=rng.uniform(*rig.camera_height_m),
+        pixels_per_metre=rng.uniform(*rig.pixels_per_metre) / RANGE_FACTORS[placing],
+        raggedness=rig.mask_error * rng.uniform(0.03, 0.2),
+        swell=rig.mask_error * rng.normal(0, 0.06),
     )
     if "nt" in tags:
         camera = replace(camera, raggedness=0.3, swell=rng.uniform(-0.25, 0.15), blotches=rng.uniform(0.2, 0.5))
@@ -116,7 +117,7 @@ def simulate_walk(
     bearing = rng.uniform(0, 2 * np.pi)
     name = f"a simulated walk ({condition}, {view})"
     return (
-        Walk(Form.MASKS, list(masks), site.camera_fps, name),
+        Walk(Form.MASKS, list(masks), rig.camera_fps, name),
         Walk(Form.CLOUDS, [turned(cloud, bearing) for cloud in clouds], LIDAR_FPS, name),
     )
 

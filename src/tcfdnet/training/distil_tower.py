@@ -10,9 +10,9 @@ from torch import Tensor
 from tcfdnet.data.store import Store
 from tcfdnet.files import refuse_existing
 from tcfdnet.model.pretrained import load_vision_tower, save_distilled
-from tcfdnet.model.text import load_dictionary
 from tcfdnet.model.tower import TowerShape, VisionTower
 from tcfdnet.progress import with_progress
+from tcfdnet.text import load_dictionary
 from tcfdnet.walk import Modality
 
 WIDTH, BATCH = 48, 128
@@ -55,5 +55,5 @@ def _sample_images(store: Store, count: int, rng: np.random.Generator) -> Tensor
         entry = entries[rng.integers(len(entries))]
         frames = store.frames(entry, list(entry.spans)[rng.integers(len(entry.spans))])
         image = frames.mean(axis=0) if rng.random() < 0.5 else frames[rng.integers(len(frames))]
-        images.append(torch.from_numpy(image / 255).float().expand(3, -1, -1))
+        images.append(torch.from_numpy(image[:3] / 255).float().expand(3, -1, -1))
     return torch.stack(images)

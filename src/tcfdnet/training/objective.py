@@ -8,6 +8,7 @@ from tcfdnet.config import LossConfig
 from tcfdnet.model.losses.disentanglement import alignment_loss, hsic_loss, orthogonality_loss
 from tcfdnet.model.losses.distillation import distillation_loss
 from tcfdnet.model.losses.identity import BNNeck, contrastive_loss, cross_entropy_loss, cross_modal_triplet_loss
+from tcfdnet.model.losses.proxies import TraitProxies
 from tcfdnet.model.network import Features, TCFDNet
 from tcfdnet.training.distributed import gather
 from tcfdnet.walk import Modality
@@ -24,12 +25,15 @@ class Objective(nn.Module):
         super().__init__()
         self.network, self.config = network, config
         self.taught = taught  # not a buffer, which would be sent between processes at every step
-        parts, dim = network.config.embedding_shape
+        parts, dim = network.config.learned_shape
         if config.cross_entropy:
             self.classifier = BNNeck(parts, dim, len(traits))
-        if config.traits:
+        if config.traits or config.proxies:
             self.register_buffer("traits", (traits - traits.mean(0)) / (traits.std(0) + 1e-3), persistent=False)
+        if config.traits:
             self.tape_measure = nn.Linear(parts * dim, traits.shape[1])
+        if config.proxies:
+            self.proxies = TraitProxies(traits.shape[1], parts * dim)
 
     def forward(self, clips: dict[Modality, Tensor], people: Tensor, walks: Tensor) -> dict[str, Tensor]:
         """Each term, their weighted sum `loss`, and the embeddings' `spread`, all on the global batch."""
@@ -52,18 +56,16 @@ class Objective(nn.Module):
             same = same_person if config.contrast_between == "people" else walks[0, :, None] == walks[1]
             terms["contrastive"] = contrastive_loss(camera, lidar, same, config.temperature)
         if config.within:
-            terms["within"] = (
-                sum(
-                    contrastive_loss(
-                        side, side, labels[:, None] == labels, config.temperature, numbers[:, None] == numbers
-                    )
-                    for side, labels, numbers in zip((camera, lidar), people, walks, strict=True)
-                )
-                / 2
+            first, second = (
+                contrastive_loss(side, side, labels[:, None] == labels, config.temperature, numbers[:, None] == numbers)
+                for side, labels, numbers in zip((camera, lidar), people, walks, strict=True)
             )
+            terms["within"] = (first + second) / 2
         if config.traits:
             scaled = both.flatten(1) * both.shape[2] ** 0.5
             terms["traits"] = F.mse_loss(self.tape_measure(scaled), self.traits[people.flatten()])
+        if config.proxies:
+            terms["proxies"] = self.proxies(both, people.flatten(), self.traits, config.temperature)
         if self.taught is not None:
             terms["distillation"] = distillation_loss(camera, lidar, self.taught[0][walks[0]], self.taught[1][walks[1]])
         return terms

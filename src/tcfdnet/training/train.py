@@ -24,6 +24,7 @@ from tcfdnet.inference.hardware import has_native_bfloat16
 from tcfdnet.model.build import build_network
 from tcfdnet.model.network import TCFDNet
 from tcfdnet.training.card import write_card
+from tcfdnet.training.cohort import embed_cohort
 from tcfdnet.training.fabric import start_fabric
 from tcfdnet.training.learner import Learner
 from tcfdnet.training.loop import fit
@@ -38,7 +39,7 @@ from tcfdnet.training.run import (
     write_record,
 )
 from tcfdnet.training.teacher import teacher_embeddings
-from tcfdnet.training.validation import embed_cohort, hold_out, validate
+from tcfdnet.training.validation import hold_out, validate
 from tcfdnet.walk import Modality
 
 log = logging.getLogger(__name__)
@@ -126,7 +127,9 @@ def _finish(learner: Learner, sampler: Sampler, held_out: list[Entry], run: Path
     if steps and not rank1:
         validate_now()
     # A trial of a few steps should not spend longer on its cohort than on training.
-    cohort = embed_cohort(recognizer(), store, sampler.entries, most=steps * record.recipe.train.people)
+    cohort = embed_cohort(
+        recognizer(), store, sampler.entries, steps * record.recipe.train.people, bool(record.started_from)
+    )
     if fabric.is_global_zero:
         bundle = Bundle(network, Provenance(record.simulated, store.identity, sampler.subjects, steps), cohort)
         save_bundle(bundle, run / "model", write_card(record, steps, rank1), overwrite=True)
@@ -200,6 +203,8 @@ def _for_sensors_in(entries: list[Entry], recipe: Recipe) -> Recipe:
 
 def _traits(entries: list[Entry], recipe: Recipe) -> torch.Tensor:
     by_subject = {entry.subject: entry.traits for entry in entries}
-    if recipe.loss.traits and not all(by_subject.values()):
-        raise TcfdnetError("loss.traits needs each person's true build, which only simulated data has. Set it to 0.")
+    if (recipe.loss.traits or recipe.loss.proxies) and not all(by_subject.values()):
+        raise TcfdnetError(
+            "loss.traits and loss.proxies need true builds, which only simulated data has. Set them to 0."
+        )
     return torch.tensor([by_subject[subject] for subject in sorted(by_subject)])

@@ -1,4 +1,4 @@
-"""Rank-1 on people held out of training, and the cohort that a model carries."""
+"""Rank-1 on people held out of training."""
 
 import numpy as np
 
@@ -6,10 +6,10 @@ from tcfdnet.data.clips import rendition_for
 from tcfdnet.data.sampler import sides_of
 from tcfdnet.data.store import Entry, Store
 from tcfdnet.inference import Recognizer
-from tcfdnet.walk import Modality, direction
+from tcfdnet.scoring.ranking import Ranks, rank_matches
+from tcfdnet.walk import direction
 
 MAX_VALIDATION_WALKS = 2000
-COHORT_PEOPLE = 512
 
 
 def hold_out(entries: list[Entry], people: int) -> tuple[list[Entry], list[Entry]]:
@@ -36,17 +36,8 @@ def validate(model: Recognizer, store: Store, entries: list[Entry]) -> dict[str,
             rows = [row for row in rows if probes[row].view != gallery[first[probes[row].subject]].view] or rows
         if rows:
             distances = model.distance(vectors[probe][rows], vectors[enrolled][list(first.values())])
-            right = np.array(list(first))[distances.argmin(axis=1)] == [probes[row].subject for row in rows]
-            rank1[direction(probe, enrolled)] = 100 * float(right.mean())
+            matches = np.array([probes[row].subject for row in rows])[:, None] == np.array(list(first))
+            rank1[direction(probe, enrolled)] = 100 * float(
+                np.mean(Ranks(*rank_matches(distances, matches)).first == 1)
+            )
     return rank1
-
-
-def embed_cohort(model: Recognizer, store: Store, entries: list[Entry], most: int) -> dict[Modality, np.ndarray]:
-    """One walk each of some training people, against whom a probe's scores can be normalised."""
-    sensors = dict.fromkeys(sides_of(model.config))
-    kinds = [rendition_for(model.config, modality) for modality in sensors]
-    first = {entry.subject: entry for entry in reversed(entries) if all(map(entry.offers, kinds))}
-    # Drawn at random, since neighbouring ids are often alike: one family, or one day's recording.
-    walks = list(first.values())
-    chosen = [walks[row] for row in np.random.default_rng(0).permutation(len(walks))[: min(most, COHORT_PEOPLE)]]
-    return {modality: model.embed_packed(store, chosen, modality) for modality in sensors} if chosen else {}

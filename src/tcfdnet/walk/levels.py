@@ -76,7 +76,7 @@ class Levels:
     @property
     def is_photo(self) -> bool:
         """Whether middle tones fill areas. In a mask they only line the edges."""
-        if self.is_dark_on_light and 1 < self.high < 255 - FAINT:  # a grey ground
+        if self.is_dark_on_light and 1 < np.median(self._border) < 255 - FAINT // 2:  # a grey ground
             return True
         if self.shades < 2 or self.is_labelled:
             return False

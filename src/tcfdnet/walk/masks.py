@@ -12,7 +12,7 @@ from tcfdnet.walk.checks import WholeSceneError, arrays_of, refuse_too_many_byte
 from tcfdnet.walk.cutouts import Cutout, Masks
 from tcfdnet.walk.levels import FAINT, Levels, grey_levels
 
-__all__ = ["PHOTOS", "Cleaned", "clean_masks", "grey_levels"]
+__all__ = ["PHOTOS", "Cleaned", "clean_masks", "cut_out", "grey_levels"]
 
 MIN_PIXELS = 40  # the benchmarks drop a frame with fewer
 PHOTOS = "its frames have many shades or a grey ground, like photos, where masks are white on black"
@@ -102,8 +102,11 @@ def _silhouette(levels: Levels, cutout: Cutout) -> np.ndarray:
     return cv2.convertScaleAbs(levels.grey, alpha=255 / levels.high)
 
 
-def _cut_out(body: np.ndarray, corner: tuple[int, int], shape: tuple[int, ...]) -> Cutout:
-    x, y, width, height = cv2.boundingRect(body)
+def cut_out(body: np.ndarray, corner: tuple[int, int] = (0, 0), shape: tuple[int, ...] | None = None) -> Cutout:
+    """`body` is a whole mask, or the part at `corner` of one of `shape`."""
+    (x, y, width, height), shape = cv2.boundingRect(body), shape or body.shape
+    if not width:
+        return Cutout.blank(shape)
     tight, left, top = body[y : y + height, x : x + width], corner[0] + x, corner[1] + y
     moments = cv2.moments(tight)
     box, middle = (left, top, left + width, top + height), left + moments["m10"] / moments["m00"]
@@ -113,7 +116,7 @@ def _cut_out(body: np.ndarray, corner: tuple[int, int], shape: tuple[int, ...]) 
 def _tidy(view: np.ndarray, place: tuple[int, int], shape: tuple[int, ...]) -> tuple[Cutout, int]:
     """The person without far specks, which would set the frame's scale, and the area of a second figure, or 0."""
     if cv2.connectedComponents(view)[0] <= 2:
-        return _cut_out(view, place, shape), 0
+        return cut_out(view, place, shape), 0
     _, labels, stats, _ = cv2.connectedComponentsWithStats(view)
     corner, size, area = stats[1:, :2], stats[1:, 2:4], stats[1:, 4]
     body = area.argmax()
@@ -123,4 +126,4 @@ def _tidy(view: np.ndarray, place: tuple[int, int], shape: tuple[int, ...]) -> t
         view[np.r_[False, specks][labels]] = 0
     apart = (gaps[:, 0] > 0.3) | (gaps[:, 1] > 1)
     figures = apart & (size[:, 1] > 1.2 * size[:, 0]) & (size[:, 1] > 0.5 * size[body, 1])
-    return _cut_out(view, place, shape), int(area[figures].max(initial=0))
+    return cut_out(view, place, shape), int(area[figures].max(initial=0))

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from tcfdnet.walk import Form, Walk
-from tcfdnet.workflows.find import Found
+from tcfdnet.workflows.walks import Found
 
 WIDTH, HEIGHT = 456, 256  # twice the size at which the page shows it
 MARGIN = 30

@@ -15,8 +15,8 @@ from werkzeug.exceptions import Conflict, NotFound, ServiceUnavailable, TooManyR
 from tcfdnet.errors import TcfdnetError
 from tcfdnet.web.received import Saved, recordings_among
 from tcfdnet.web.scene import has_scene
-from tcfdnet.workflows.find import Findings, ReadOptions, find
 from tcfdnet.workflows.identify import outline
+from tcfdnet.workflows.walks import Findings, ReadOptions, find
 
 MAX_UPLOAD_BYTES = 400 * 10**6
 MAX_UPLOAD_FILES = 10_000

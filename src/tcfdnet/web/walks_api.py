@@ -14,9 +14,9 @@ from tcfdnet.walk import Modality
 from tcfdnet.web.scene import has_scene, scene_jpeg
 from tcfdnet.web.service import flag, name, parameter, service
 from tcfdnet.web.uploads import Upload
-from tcfdnet.workflows.find import Findings, Found, ReadOptions
 from tcfdnet.workflows.identify import UnusableWalkError, chosen_of, enroll_found, sightings, unanswered
 from tcfdnet.workflows.sample import sample_probe
+from tcfdnet.workflows.walks import Findings, Found, ReadOptions
 
 PREVIEW_SECONDS = 4
 

@@ -15,7 +15,7 @@ from tcfdnet.files import atomic_folder, make_private_folder
 from tcfdnet.io import write_walk
 from tcfdnet.reports.preview import preview_png
 from tcfdnet.walk import Modality
-from tcfdnet.workflows.find import Findings, Found, ReadOptions, find, in_order, walks_as_they_end
+from tcfdnet.workflows.walks import Findings, Found, ReadOptions, find, in_order, walks_as_they_end
 
 VERSION = 1
 Entry = dict[str, Any]

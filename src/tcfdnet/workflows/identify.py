@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from tcfdnet.errors import TcfdnetError
 from tcfdnet.gallery import Gallery
-from tcfdnet.workflows.find import Findings, Found, ReadOptions, find, in_order
+from tcfdnet.workflows.walks import Findings, Found, ReadOptions, find, in_order
 
 
 class UnusableWalkError(TcfdnetError):

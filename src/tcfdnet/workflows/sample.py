@@ -6,14 +6,14 @@ from functools import cache
 import numpy as np
 
 from tcfdnet.gallery import Gallery
-from tcfdnet.simulate import DIRECTIONS, Person, Population, Site, simulate_walk
+from tcfdnet.simulate import DIRECTIONS, Population, Rig, Walker, simulate_walk
 from tcfdnet.walk import Modality, Walk
-from tcfdnet.workflows.find import Found
+from tcfdnet.workflows.walks import Found
 
 SEED = 7_000_001
 ENROLLED = 12
 STRANGERS = 4
-SITE = Site(seconds=2.4)
+RIG = Rig(seconds=2.4)
 PROBE_CONDITIONS = ("01-nm", "01-bg", "01-cl")
 
 Pair = dict[Modality, Walk]
@@ -46,10 +46,10 @@ def sample_probe(number: int, modality: Modality) -> Found:
 
 
 @cache
-def _person(number: int) -> Person:
+def _person(number: int) -> Walker:
     return Population(SEED).person(number)
 
 
 def _walk(number: int, condition: str, turn: int) -> Pair:
     view, rng = DIRECTIONS[(number + turn) % len(DIRECTIONS)], np.random.default_rng([SEED, number, turn])
-    return {walk.modality: walk for walk in simulate_walk(_person(number), condition, view, rng, SITE)}
+    return {walk.modality: walk for walk in simulate_walk(_person(number), condition, view, rng, RIG)}

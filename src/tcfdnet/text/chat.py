@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 import msgspec
 
 from tcfdnet.errors import TcfdnetError, needs_extra
-from tcfdnet.model.text.prompt import Message
+from tcfdnet.text.prompt import Message
 
 DEFAULT_KEY_VARIABLE = "OPENAI_API_KEY"
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
@@ -31,7 +31,7 @@ class _Completion(msgspec.Struct):
 
 
 @dataclass(frozen=True)
-class Server:
+class Endpoint:
     """Where to ask, and how. The key stays in the environment, so this is safe to print."""
 
     url: str
@@ -72,9 +72,9 @@ class Server:
 
 
 class Chat:
-    """A connection to a `Server`. The client retries rate limits, time-outs and server errors itself."""
+    """A connection to an `Endpoint`. The client retries rate limits, time-outs and server errors itself."""
 
-    def __init__(self, server: Server) -> None:
+    def __init__(self, server: Endpoint) -> None:
         with needs_extra("llm", "Building a dictionary"):
             import openai
 

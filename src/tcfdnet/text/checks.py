@@ -3,7 +3,7 @@
 import re
 from collections.abc import Container
 
-from tcfdnet.model.text.dictionary import VIEWS, Dictionary
+from tcfdnet.text.dictionary import VIEWS, Dictionary
 from tcfdnet.walk import Modality
 
 MAX_TOKENS = 64  # SigLIP's context. CLIP's is 77.

@@ -10,19 +10,19 @@ import msgspec
 
 from tcfdnet.errors import TcfdnetError
 from tcfdnet.files import refuse_existing
-from tcfdnet.model.text.chat import Chat, Server
-from tcfdnet.model.text.checks import reply_fault, wording
-from tcfdnet.model.text.dictionary import (
+from tcfdnet.progress import with_progress
+from tcfdnet.text.chat import Chat, Endpoint
+from tcfdnet.text.checks import reply_fault, wording
+from tcfdnet.text.dictionary import (
     FORMAT_VERSION,
     VIEWS,
+    Caption,
     Dictionary,
-    Entry,
-    Provenance,
+    Origin,
     read_document,
     write_document,
 )
-from tcfdnet.model.text.prompt import Message, Prompt, load_prompt
-from tcfdnet.progress import with_progress
+from tcfdnet.text.prompt import Message, Prompt, load_prompt
 from tcfdnet.walk import Modality
 
 log = logging.getLogger(__name__)
@@ -35,11 +35,11 @@ class Draft(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
     """A build so far. Its fields differ from a dictionary's, so that it cannot be taken for one."""
 
     version: int = FORMAT_VERSION
-    provenance: Provenance
-    accepted: list[Entry]
+    provenance: Origin
+    accepted: list[Caption]
 
 
-def build_dictionary(out: Path, server: Server, *, rounds: int = 16, attempts: int = 8) -> Dictionary:
+def build_dictionary(out: Path, server: Endpoint, *, rounds: int = 16, attempts: int = 8) -> Dictionary:
     """Write 2 x 8 x `rounds` entries to `out`, asking up to `attempts` times for each.
 
     Every accepted reply is saved beside `out`, and a later call goes on from there.
@@ -75,7 +75,7 @@ def build_dictionary(out: Path, server: Server, *, rounds: int = 16, attempts: i
 
 
 def _open_draft(path: Path, model: str, prompt: Prompt) -> Draft:
-    fresh = Provenance(model, msgspec.to_builtins(prompt, str_keys=True), {each: [] for each in Modality})
+    fresh = Origin(model, msgspec.to_builtins(prompt, str_keys=True), {each: [] for each in Modality})
     if not path.exists():
         return Draft(provenance=fresh, accepted=[])
     draft = read_document(path, Draft)
@@ -111,7 +111,7 @@ class _Author:
             raw.append(self._ask(partial(self.prompt.for_raw, modality, raw), modality, None))
             write_document(self.path, self.draft, overwrite=True)
         text = self._ask(partial(self.prompt.for_view, modality, raw[round_index], view), modality, view)
-        self.draft.accepted.append(Entry(modality, view, text))
+        self.draft.accepted.append(Caption(modality, view, text))
         write_document(self.path, self.draft, overwrite=True)
 
     def _ask(self, compose: Callable[[list[str]], list[Message]], modality: Modality, view: str | None) -> str:

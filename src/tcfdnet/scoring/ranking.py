@@ -1,4 +1,4 @@
-"""Where each probe's own person falls among its distances."""
+"""Ranking people by their distances, for the gallery, evaluation and validation alike."""
 
 from typing import NamedTuple
 
@@ -12,6 +12,11 @@ class Ranks(NamedTuple):
     precision: np.ndarray  # average precision
     inverse_penalty: np.ndarray  # matches / the last match's rank
     chance: np.ndarray  # the share of candidates that match: rank-1 of a random order
+
+
+def nearest_of_each(to_walks: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    """A person is as near as their nearest walk. Their walks lie together in the last axis, from their `starts`."""
+    return np.minimum.reduceat(to_walks, starts, axis=-1)
 
 
 def rank_matches(distances: np.ndarray, matches: np.ndarray) -> np.ndarray:

@@ -18,7 +18,7 @@ VIEWS = ("000", "045", "090", "135", "180", "225", "270", "315")
 Document = TypeVar("Document")
 
 
-class Entry(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+class Caption(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     modality: Modality
     view: str
     text: str
@@ -34,7 +34,7 @@ class Entry(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             raise ValueError(f"The text {self.text[:200]!a} holds an unprintable character")
 
 
-class Provenance(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+class Origin(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """How `dictionary build` made a file. `raw` holds each round's description before views were added."""
 
     model: str
@@ -45,8 +45,8 @@ class Provenance(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 class Dictionary(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     version: int = FORMAT_VERSION
     origin: str = "unstated"
-    provenance: Provenance | None = None
-    entries: tuple[Entry, ...]
+    provenance: Origin | None = None
+    entries: tuple[Caption, ...]
 
     def texts(self, modality: Modality | str) -> list[str]:
         """One modality's descriptions, in the file's order. The other modality may have more or fewer."""
