@@ -5,7 +5,7 @@ Earlier ones stay, because a gallery works only with the model that made it.
 
 from pathlib import Path
 
-SHIPPED = Path(__file__).parent / "cf70e7201b29e33f"  # the default
+SHIPPED = Path(__file__).parent / "a578d3d7f1957ac5"  # the default
 
 
 def shipped_models() -> dict[str, Path]:
