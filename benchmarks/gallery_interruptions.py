@@ -71,6 +71,9 @@ def contents(path):
 
 def command(folder, name, started):
     os.chdir(folder)
+    # A background job inherits these two as ignored, and could then never be stopped.
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     sys.stdout = sys.stderr = Path(os.devnull).open("w")  # noqa: SIM115
     sys.argv = ["tcfdnet", "gallery", name, "home/site.db", *COMMANDS[name]]
     tcfdnet.inference.load = lambda *_: model("new")

@@ -1,3 +1,5 @@
+import re
+
 import cv2
 import numpy as np
 import pytest
@@ -137,7 +139,8 @@ def test_a_cut_video_gives_what_could_be_read(film, tmp_path, caplog):
     video.write_bytes(video.read_bytes()[: video.stat().st_size * 3 // 4])
     (found,) = walks_in(video)
     assert 26 <= found.last <= 30
-    assert "reading stopped at frame 30 of 40" in caplog.text
+    # Whether the frame that was cut through is decoded depends on where the cut falls in it.
+    assert re.search("reading stopped at frame (29|30) of 40", caplog.text)
 
 
 def test_a_damaged_photo_ends_the_recording_there(film, tmp_path, caplog):

@@ -39,3 +39,8 @@ def age(gallery, days, where="1"):
 
 def names(gallery, containing=""):
     return [person.name for person in gallery.people(containing)]
+
+
+def holds(gallery, name):
+    """Whether the file has the name's bytes. In the log, a time's last bytes and "enroll" can spell one by chance."""
+    return name.encode() in gallery.path.read_bytes().replace(b"enroll", b"")

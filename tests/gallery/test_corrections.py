@@ -4,7 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from gallery import real
-from gallery.real import names, template, walk
+from gallery.real import holds, names, template, walk
 
 from tcfdnet import Gallery, Modality, TcfdnetError
 from tcfdnet.gallery import NeedsConfirming, Stale, enrolment, kept
@@ -30,7 +30,7 @@ def test_one_walk_can_be_listed_moved_and_removed(gallery, run_json, run_cli):
 
     assert run_json("gallery", "move", gallery.path, 4, "Hal")["new_person"]
     assert (ids(gallery, "Ada"), ids(gallery, "Hal")) == ([1, 2], [4])
-    assert b"Ben" not in gallery.path.read_bytes()
+    assert not holds(gallery, "Ben")
     assert run_cli("gallery", "move", gallery.path, 2**70, "Ada")[0] == 2
 
 

@@ -4,7 +4,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from gallery.real import NAMES, names, template, walk
+from gallery.real import NAMES, holds, names, template, walk
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -20,7 +20,7 @@ def test_an_invisible_character_makes_no_second_person(gallery):
     assert {gallery.enroll(name, walk(5)).name for name in spellings} == {"Zoë"}
     assert gallery.remove("Zoë") == 2
     assert len(names(gallery)) == 7
-    assert not any(trace in gallery.path.read_bytes() for trace in ("Zoë".encode(), b"zoe"))
+    assert not any(holds(gallery, name) for name in ("Zoë", "zoe"))
 
 
 @pytest.mark.parametrize("name", [*UNSEEN, " \u200b ", "\u0301"])

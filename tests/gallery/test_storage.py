@@ -196,7 +196,7 @@ def test_walks_expire_without_being_asked_again(site, monkeypatch):
     monkeypatch.setattr(time, "time", lambda: now + 31 * database.DAY_S)
     assert [candidate.name for candidate in site.identify(masks_of(1)).candidates] == ["Ada"]
     assert (site.people()[0].camera_walks, site.people()[0].lidar_walks) == (1, 0)
-    assert b"Ben" not in all_bytes(site)
+    assert b"Ben" not in all_bytes(site).replace(b"enroll", b"")  # a logged time can end in "B"
 
 
 @pytest.mark.parametrize("days", [0, -1, float("nan"), float("inf")])
