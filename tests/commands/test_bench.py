@@ -2,9 +2,11 @@ import json
 
 import pytest
 
+from tcfdnet.bench.inputs import SIZES, Inputs
 from tcfdnet.bench.networks import network_to_time
 from tcfdnet.bench.timing import spread
 from tcfdnet.config import load_recipe
+from tcfdnet.workflows.walks import walks_in
 
 
 def rounds(run_cli, *arguments):
@@ -39,3 +41,8 @@ def test_an_unknown_name_gets_the_choices(run_cli, arguments, choice):
 
 def test_a_spread_is_the_median_and_the_range():
     assert spread([12345.6, 0.00123456, 2]) == "2 (0.001235 to 12350)"
+
+
+def test_the_long_walks_that_are_timed_are_read_as_one_walk_each(tmp_path):
+    given = Inputs(SIZES["large"], tmp_path / "large", None)
+    assert [len(list(walks_in(path))) for path in given.walks] == [1, 1]

@@ -51,14 +51,16 @@ class Inputs:
         pair = simulate_walk(Population(SEED).person(0), "00-nm", "045", _rng(), Rig(camera_fps=30))
         paths = [self.new_path(".npz") for _ in pair]
         for walk, path in zip(pair, paths, strict=True):
-            write_walk(replace(walk, frames=[*walk.frames] * self.size.strides), path)
+            # To and fro, since a plain repeat jumps back to its start and is read as many walks.
+            frames = [frame for stride in range(self.size.strides) for frame in walk.frames[:: (-1) ** stride]]
+            write_walk(replace(walk, frames=frames), path)
         return paths
 
     @cached_property
     def gallery(self) -> Gallery:
         gallery = Gallery(self.new_path(".db"), self.model)
         # A model with long embeddings gets no more bytes than the shipped one's take.
-        walks = max(self.size.gallery_walks * 64 // int(np.prod(self.model.shape)), 20)
+        walks = max(self.size.gallery_walks * 160 // int(np.prod(self.model.shape)), 20)
         vectors = _rng().standard_normal((walks, *self.model.shape), np.float32)
         vectors /= np.linalg.norm(vectors, axis=2, keepdims=True)
         gallery.enroll_templates(
