@@ -3,7 +3,6 @@
 set -eu
 cd "$(dirname "$0")"
 EXTRAS="[dev]"
-PINS="torch==2.13.0" # the release that the tests are run with
 . ./setup.sh
 ruff format --check .
 ruff check .

@@ -6,13 +6,10 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
-from typing import TypeVar
 
 import msgspec
 
 from tcfdnet.errors import TcfdnetError
-
-Decoded = TypeVar("Decoded")
 
 
 def refuse_existing(path: Path) -> None:
@@ -32,14 +29,14 @@ class _Versioned(msgspec.Struct):
     version: int
 
 
-def read_json(path: Path, kind: type[Decoded]) -> Decoded:
+def read_json[Decoded](path: Path, kind: type[Decoded]) -> Decoded:
     try:
         return msgspec.json.decode(path.read_bytes(), type=kind)
     except (OSError, msgspec.DecodeError) as error:
         raise TcfdnetError(f"{path} is missing or damaged: {error}") from error
 
 
-def read_versioned_json(path: Path, kind: type[Decoded], supported: int) -> Decoded:
+def read_versioned_json[Decoded](path: Path, kind: type[Decoded], supported: int) -> Decoded:
     """The version is read first, since a newer file may not fit `kind` at all."""
     refuse_newer(path, read_json(path, _Versioned).version, supported)
     return read_json(path, kind)

@@ -4,16 +4,13 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
-
-Result = TypeVar("Result")
 
 
 def is_main_process() -> bool:
     return os.environ.get("RANK", "0") == "0"
 
 
-def on_threads(function: Callable[..., Result], arguments: Iterable[tuple], threads: int) -> Iterator[Result]:
+def on_threads[Result](function: Callable[..., Result], arguments: Iterable[tuple], threads: int) -> Iterator[Result]:
     """As `Executor.map`, which would take every argument before it gave a result."""
     waiting: deque[Future[Result]] = deque()
     with ThreadPoolExecutor(threads) as pool:

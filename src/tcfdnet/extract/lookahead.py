@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,8 +19,6 @@ from tcfdnet.io.source import Frame, Source
 from tcfdnet.parallel import on_threads
 from tcfdnet.walk.checks import NoWalkerError
 
-Scene = TypeVar("Scene")
-
 SAMPLES, FEWEST_SAMPLES = 25, 3
 SPAN_S = 30
 LEAD_S = 0.72 * SPAN_S  # so that a scene is centred on the frames that it serves until it is renewed
@@ -28,7 +26,7 @@ MAX_THREADS = 4
 
 
 @dataclass(frozen=True)
-class Method(Generic[Scene]):
+class Method[Scene]:
     """How one kind of sensor tells people from the scene."""
 
     prepare: Callable[[np.ndarray], np.ndarray]
@@ -43,7 +41,9 @@ class Sample(NamedTuple):
     lighting: Lighting | None
 
 
-def detect_against_scene(source: Source, method: Method[Scene], stills: Stills | None = None) -> Iterator[Moment]:
+def detect_against_scene[Scene](
+    source: Source, method: Method[Scene], stills: Stills | None = None
+) -> Iterator[Moment]:
     def detect(frame: Frame, scene: Scene) -> tuple[Frame, list[Detection] | None]:
         return frame, method.detect(frame.data, scene)
 
@@ -69,7 +69,7 @@ def detect_against_scene(source: Source, method: Method[Scene], stills: Stills |
         )
 
 
-class _Scenes(Generic[Scene]):
+class _Scenes[Scene]:
     """Samples are taken ahead of the frames, so the first frame is served as well as any."""
 
     def __init__(self, source: Source, method: Method[Scene]) -> None:

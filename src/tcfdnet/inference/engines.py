@@ -51,7 +51,7 @@ def tuned_engine(network: TCFDNet, device: torch.device) -> TorchEngine:
     """It rewrites `network` in place, which spares a copy of a large tower."""
     for pair in [module for module in network.eval().modules() if isinstance(module, ConvNorm)]:
         pair[0], pair[1] = fuse_conv_bn_eval(*pair), nn.Identity()
-    network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    network.to(memory_format=torch.channels_last)
     # A narrow network spends its time outside the products, so lower precision would only add error.
     wide = network.config.dim >= WIDE
     bfloat16 = has_native_bfloat16(device) and (wide or device.type == "cuda")

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from operator import length_hint
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -24,7 +24,6 @@ if TYPE_CHECKING:
     from tcfdnet.bundle import Bundle
     from tcfdnet.data.store import Entry, Store
 
-Item = TypeVar("Item")
 Rendered = tuple[np.ndarray, Modality, float]  # a walk's frames, its sensor and its frame rate
 
 
@@ -73,7 +72,7 @@ class Recognizer:
         """Another model, on the same device and engine."""
         return load(folder, *self._options, sharded=self.sharded)
 
-    def _embed_each(self, items: Iterable[Item], read: Callable[[Item], Rendered]) -> np.ndarray:
+    def _embed_each[Item](self, items: Iterable[Item], read: Callable[[Item], Rendered]) -> np.ndarray:
         def work(share: Iterable[Item]) -> np.ndarray:
             shown = with_progress(share, "Embedding") if length_hint(share) > 100 else share
             return self.embed_rendered(map(read, shown))

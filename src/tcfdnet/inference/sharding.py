@@ -3,16 +3,13 @@
 import atexit
 import os
 from collections.abc import Callable, Sequence
-from typing import TypeVar
 
 import numpy as np
 
 from tcfdnet.errors import TcfdnetError
 
-Item = TypeVar("Item")
 
-
-def map_across_processes(work: Callable[[Sequence[Item]], np.ndarray], items: Sequence[Item]) -> np.ndarray:
+def map_across_processes[Item](work: Callable[[Sequence[Item]], np.ndarray], items: Sequence[Item]) -> np.ndarray:
     """Run `work` on this process's share of `items`, and return every process's rows, in order.
 
     Every process must make the same call. A refusal in one is raised in all, so that none is left waiting.

@@ -39,7 +39,7 @@ def field_walk(person: Walker, condition: str, view: str, rng: np.random.Generat
         spoil_masks(masks, cut, rng)
     stature = float(filmed[:, :, 2].max(axis=1).mean() + rng.normal(0, STATURE_ERROR_M))
 
-    beams = rng.choice(rig.beams)
+    beams = int(rng.choice(rig.beams))
     if beams == NON_REPEATING:
         step = np.degrees(DENSE_CELL_M / distance)
         lidar, points_a_scan = replace(draw_lidar(step, rng), step_across=step), np.exp(rng.uniform(3.7, 5.5))

@@ -21,7 +21,7 @@ def spoil_masks(masks: np.ndarray, cut: tuple[float, float], rng: np.random.Gene
     """Background subtraction's errors: holes in a garment, shadows, clinging patches, a swollen edge."""
     holes, shadow, patches, swollen, entering = rng.random(5) < (0.6, 0.25, 0.2, 0.3, 0.1)
     start, end = GARMENTS[rng.integers(len(GARMENTS))] + rng.normal(0, 0.03, 2)
-    grain, severity, wavering = rng.choice([1.2, 3, 6]), rng.normal(-1, 0.7), rng.uniform(0, 1)
+    grain, severity, wavering = float(rng.choice([1.2, 3, 6])), rng.normal(-1, 0.7), rng.uniform(0, 1)
     place, drift = rng.integers(1024, size=2), rng.uniform(0.5, 6) * rng.standard_normal(2)
     shade, aside = rng.uniform((0.06, 0.01), (0.3, 0.04)), rng.normal(0, 0.07)
     swelling = cv2.MORPH_DILATE if rng.random() < 0.6 else cv2.MORPH_CLOSE, np.ones(rng.integers(2, 4, 2), np.uint8)

@@ -120,12 +120,12 @@ def _shape(walk: Walk, rng: np.random.Generator) -> Frames:
 
 
 def _blotches(walk: Walk, rng: np.random.Generator) -> Frames:
-    shape, level, grain = (80, int(rng.uniform(20, 110))), rng.uniform(-0.6, 1.3), rng.choice([0.3, 1.2, 3, 6])
+    shape, level, grain = (80, int(rng.uniform(20, 110))), rng.uniform(-0.6, 1.3), float(rng.choice([0.3, 1.2, 3, 6]))
     return [(255 * (_noise(grain, shape, rng) > level)).astype(np.uint8) for _ in walk.frames]
 
 
 def _shreds(walk: Walk, rng: np.random.Generator) -> Frames:
-    level, grain = rng.uniform(0.9, 1.6), rng.choice([6, 10])
+    level, grain = rng.uniform(0.9, 1.6), float(rng.choice([6, 10]))
     return [mask * (_noise(grain, mask.shape, rng) > level) for mask in walk.frames]
 
 

@@ -95,7 +95,7 @@ def simulate_walk(
     times = np.union1d(camera_times, lidar_times)
     walk = stroll(person, tags, times, rng)
     degrees, _, placing = view.partition("-")
-    step_up = rng.uniform(*BEAM_SPACING[rng.choice(rig.beams)])
+    step_up = rng.uniform(*BEAM_SPACING[int(rng.choice(rig.beams))])
     farthest = 1.7 / (FEWEST_BEAMS * np.radians(step_up))
     # Long walks start further out, so that none passes through the sensors.
     distance = max(min(rng.uniform(*rig.range_m) * RANGE_FACTORS[placing], farthest), 2 + rig.seconds)
@@ -126,7 +126,7 @@ def draw_lidar(step_up: float, rng: np.random.Generator) -> Lidar:
     return Lidar(
         height=rng.uniform(0.8, 2.0),
         step_up=step_up,
-        step_across=rng.choice([0.18, 0.2, 0.2, 0.35]),
+        step_across=float(rng.choice([0.18, 0.2, 0.2, 0.35])),
         range_noise=rng.uniform(0.005, 0.03),
         dropout=rng.uniform(0, 0.12),
     )

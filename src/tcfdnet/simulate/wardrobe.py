@@ -46,7 +46,7 @@ class Outfit:
         centre, radii = (hips.min(0) + hips.max(0)) / 2, np.ptp(hips[:, :2], axis=0) / 2
         rings = centre + np.outer([0.12, 0, -self.hem, -self.hem], [0, 0, 1])
         flared = radii + self.hem * np.array([0.25, 0.12])
-        return dressed.carrying(lathe(PELVIS, rings, [0.8 * radii, radii, flared, (0, 0)]))
+        return dressed.carrying(lathe(PELVIS, rings, np.array([0.8 * radii, radii, flared, 0 * radii])))
 
     def affect(self, poses: np.ndarray, rng: np.random.Generator) -> None:
         """Plain clothes leave the gait as it is."""

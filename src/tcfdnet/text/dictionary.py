@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
@@ -14,8 +14,6 @@ FORMAT_VERSION = 1
 MAX_FILE_BYTES = 16 * 2**20
 SHIPPED = Path(__file__).with_name("gmtd.json")
 VIEWS = ("000", "045", "090", "135", "180", "225", "270", "315")
-
-Document = TypeVar("Document")
 
 
 class Caption(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -63,7 +61,7 @@ def load_dictionary(path: Path | None = None) -> Dictionary:
     return dictionary
 
 
-def read_document(path: Path, kind: type[Document]) -> Document:
+def read_document[Document](path: Path, kind: type[Document]) -> Document:
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise TcfdnetError(f"{path} is over the {MAX_FILE_BYTES >> 20} MiB limit for a dictionary.")

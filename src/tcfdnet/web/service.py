@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeVar
 
 from flask import current_app, request
 
@@ -10,8 +9,6 @@ from tcfdnet.errors import TcfdnetError
 from tcfdnet.gallery import Gallery
 from tcfdnet.gallery.text import clean_name
 from tcfdnet.web.uploads import Uploads
-
-Value = TypeVar("Value")
 
 
 @dataclass(frozen=True)
@@ -25,7 +22,7 @@ def service() -> Service:
     return current_app.extensions["tcfdnet"]
 
 
-def parameter(key: str, parse: Callable[[str], Value], default: Value) -> Value:
+def parameter[Value](key: str, parse: Callable[[str], Value], default: Value) -> Value:
     text = request.values.get(key, "")
     try:
         return parse(text) if text else default
