@@ -11,7 +11,7 @@ from typing import Annotated
 
 import typer
 
-from tcfdnet.cli import bench, datasets, dictionary, gallery, models, recordings, research, serve
+from tcfdnet.cli import bench, datasets, dictionary, gallery, models, recordings, research, serve, survey, watch
 from tcfdnet.errors import TcfdnetError, needs_research_half
 
 app = typer.Typer(
@@ -21,7 +21,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for commands in (gallery, serve, recordings, models, datasets, research, bench):
+for commands in (gallery, serve, survey, watch, recordings, models, datasets, research, bench):
     app.add_typer(commands.app)
 app.add_typer(dictionary.app, name="dictionary")
 

@@ -4,11 +4,11 @@ import sqlite3
 from pathlib import Path
 
 from tcfdnet.files import refuse_newer
-from tcfdnet.gallery import people
+from tcfdnet.gallery import passes, people, sensors
 from tcfdnet.gallery.database import not_a_gallery, set_setting, setting
 from tcfdnet.gallery.text import fold, tidy
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 APPLICATION_ID = int.from_bytes(b"TCFD")
 
 # A name is stored in `people` alone. The log holds person numbers, which are never reused, and no file
@@ -60,7 +60,7 @@ def version_of(db: sqlite3.Connection, path: Path) -> int:
 
 def upgrade(db: sqlite3.Connection, path: Path) -> None:
     """Within a transaction. A new gallery takes every step, so that it cannot differ from an upgraded one."""
-    for step in [_to_format_1, _to_format_2][version_of(db, path) :]:
+    for step in [_to_format_1, _to_format_2, _to_format_3][version_of(db, path) :]:
         step(db)
     db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
 
@@ -83,6 +83,11 @@ def _to_format_2(db: sqlite3.Connection) -> None:
             people.merge(db, person, twin)
         else:
             people.rename(db, person, visible or _unused_name(db, f"Unnamed {person}"))
+
+
+def _to_format_3(db: sqlite3.Connection) -> None:
+    _run(db, sensors.TABLES)
+    _run(db, passes.TABLES)
 
 
 def _unused_name(db: sqlite3.Connection, name: str) -> str:
