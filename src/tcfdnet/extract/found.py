@@ -12,6 +12,9 @@ from tcfdnet.walk.checks import MIN_FRAMES, NoWalkerError
 
 __all__ = ["TOO_BRIEF", "Found", "Missed", "NoWalkerError", "is_long_enough", "quality_of"]
 
+# Where someone was first and last seen: pixels, or metres on the ground.
+Course = tuple[tuple[float, float], tuple[float, float]]
+
 SHORTEST_WALK_S = 0.8
 TOO_BRIEF = f"they walk in full view for less than {SHORTEST_WALK_S} s or {MIN_FRAMES} frames"
 
@@ -40,6 +43,7 @@ class Missed:
     end_s: float
     reason: str
     began: float | None = None
+    course: Course | None = None
 
     @classmethod
     def because(cls, cause: str, modality: Modality, start_s: float, end_s: float, began: float | None) -> "Missed":
@@ -65,6 +69,14 @@ class Found:
     warnings: Sequence[str] = ()  # about this walk alone
     still: np.ndarray | None = field(default=None, repr=False)  # a small RGB picture of the scene, if asked for
     box: tuple[float, ...] | None = None  # the person's left, top, right and bottom in it, as shares
+    course: Course | None = None
+
+    @property
+    def usable_s(self) -> tuple[float, float]:
+        """When the frames that were kept begin and end, within the whole pass."""
+        if not self.from_recording or self.walk.times is None:
+            return self.start_s, self.end_s
+        return float(self.walk.times[0]), float(self.walk.times[-1]) + 1 / self.walk.fps
 
     @classmethod
     def whole(cls, walk: Walk, began: float | None = None) -> "Found":

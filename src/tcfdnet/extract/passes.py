@@ -25,7 +25,7 @@ Watch = Callable[[Iterator[Moment], Source], Iterable[Moment]]
 def passes_in(source: Source, options: ReadOptions, watch: Watch) -> Iterator[Found | Missed]:
     """Ends in a `NoWalkerError` if no pass gave a walk. A scene's frames go through `watch`, to show progress."""
     if scene_in(source, options.coordinates):
-        return _tracked(source, options, watch)
+        return scene_passes(source, options, watch)
     frames = source.frames(strict=True)
     if source.modality is Modality.LIDAR:
         frames, spare = tee(frames)
@@ -37,11 +37,11 @@ def passes_in(source: Source, options: ReadOptions, watch: Watch) -> Iterator[Fo
                 f"{source.name} begins like masks, but goes on as photos. Cut off its opening."
             ) from None
         scans = (Stored(scan.time, scan.data.nbytes, partial(np.asarray, scan.data)) for scan in spare)
-        return _tracked(_again(source, scans), options, watch)
+        return scene_passes(_again(source, scans), options, watch)
     if people.together:
         masks, times = people.whole.frames, people.whole.elapsed.tolist()
         held = (Stored(time, 0, partial(masks.__getitem__, number)) for number, time in enumerate(times))
-        return _tracked(_again(source, held), options, watch)
+        return scene_passes(_again(source, held), options, watch)
     if len(people.parts) == 1:
         return iter([Found.whole(people.whole, source.began)])
     return _one_by_one(people, source)
@@ -52,7 +52,10 @@ def _again(source: Source, held: Iterable[Stored]) -> Source:
     return Source(source.name, source.modality, Tape(held), source.count, began=source.began, warnings=source.warnings)
 
 
-def _tracked(source: Source, options: ReadOptions, watch: Watch) -> Iterator[Found | Missed]:
+def scene_passes(
+    source: Source, options: ReadOptions, watch: Watch = lambda moments, _: moments
+) -> Iterator[Found | Missed]:
+    """The passes of a source that shows a whole scene, each soon after it ends. The source need have no end."""
     from tcfdnet.extract.walkers import walkers
 
     if source.modality is Modality.LIDAR:
