@@ -106,7 +106,7 @@ def test_another_model_is_refused(site):
 
 def test_a_newer_format_is_refused(site):
     with closing(sqlite3.connect(site.path)) as db:
-        db.execute("PRAGMA user_version = 3")
+        db.execute("PRAGMA user_version = 99")
     with pytest.raises(TcfdnetError, match="Upgrade tcfdnet"):
         site.people()
 

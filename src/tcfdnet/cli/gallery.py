@@ -13,12 +13,14 @@ from tcfdnet.cli.options import (
     EngineOption,
     JsonOption,
     ModelOption,
+    SensorOption,
     answer,
     fail_for,
     print_json,
     warn,
 )
 from tcfdnet.cli.reading import reads_recordings
+from tcfdnet.errors import TcfdnetError
 
 app = typer.Typer()
 app.add_typer(gallery_care.app, name="gallery")
@@ -58,6 +60,7 @@ def enroll(
         bool, typer.Option("--keep-walks", help="Store the frames too, so they can move to a new model.")
     ] = False,
     confirm: ConfirmOption = False,
+    sensor: SensorOption = None,
     person: PersonOption = None,
     reading: Any = None,
     model: ModelOption = None,
@@ -75,7 +78,7 @@ def enroll(
 
     site = Gallery(gallery, load(model, device, engine))
     chosen = chosen_in(walks, reading, person)
-    enrolled = enroll_found(site, name, chosen, basis=basis, keep_walks=keep_walks, confirm=confirm)
+    enrolled = enroll_found(site, name, chosen, basis=basis, keep_walks=keep_walks, confirm=confirm, sensor=sensor)
     answer(enrolled, enrolled["message"], as_json)
 
 
@@ -86,6 +89,7 @@ def identify(
     walks: WalksArgument,
     top: Annotated[int, typer.Option(min=1, help="How many candidates to list.")] = 5,
     fpir: Annotated[float, typer.Option(help="The share of strangers that may get a name.")] = 0.01,
+    sensor: SensorOption = None,
     reading: Any = None,
     model: ModelOption = None,
     device: DeviceOption = "auto",
@@ -102,7 +106,7 @@ def identify(
 
     Records(gallery).require()
     site = Gallery(gallery, load(model, device, engine))
-    answers = [answer_for(site, path, reading, top=top, fpir=fpir) for path in walks]
+    answers = [answer_for(site, path, reading, top=top, fpir=fpir, sensor=sensor) for path in walks]
     warn(note for each in answers for note in each.notes)
     if as_json:
         print_json([entry for each in answers for entry in each.entries])
@@ -118,6 +122,10 @@ def verify(
     second: Annotated[Path, typer.Argument(metavar="WALK", help="The one to compare it with.")],
     gallery: Annotated[Path | None, typer.Option(help="A gallery of the same site, to judge by.")] = None,
     fmr: Annotated[float, typer.Option(help="The share of different people that may pass as one.")] = 0.01,
+    sensor: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="The gallery's sensor that saw both walks. Give it twice for one each."),
+    ] = None,
     person: PersonOption = None,
     reading: Any = None,
     model: ModelOption = None,
@@ -134,12 +142,14 @@ def verify(
     from tcfdnet.inference import load
     from tcfdnet.workflows.identify import chosen_in
 
+    if sensor and (len(sensor) > 2 or not gallery):
+        raise TcfdnetError("--sensor goes with --gallery, once for both walks or once for each.")
     recognizer = load(model, device, engine)
     site = Gallery(gallery, recognizer) if gallery else None
     if site:
         site.require()
     chosen = chosen_in([first, second], reading, person)
-    walks = [one.walk for one in chosen]
+    walks = [chosen[end].walk.seen_by(sensor[end] if sensor else None) for end in (0, -1)]
     one, other = site.embed(walks) if site else templates(recognizer, walks)
     result = site.verify(one, other, fmr=fmr) if site else compare(recognizer, one, other, None, fmr)
     warnings = [warning for each in chosen for warning in each.warnings]

@@ -14,6 +14,9 @@ DeviceOption = Annotated[str, typer.Option("--device", help="auto, cpu, cuda or 
 EngineOption = Annotated[
     str, typer.Option("--engine", help="auto, onnx, pytorch, or reference (plain float32 PyTorch).")
 ]
+SensorOption = Annotated[
+    str | None, typer.Option("--sensor", metavar="NAME", help="The sensor that saw it, so that its survey is used.")
+]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 SetOption = Annotated[
     list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Override a setting, as in train.steps=100.")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from tcfdnet.gallery import people, retention
+from tcfdnet.gallery import people, retention, sensors
 from tcfdnet.gallery.database import log, mark_changed, set_setting, setting
 from tcfdnet.gallery.evidence import DEFAULT_RATE, LEAST_PEOPLE, Site
 from tcfdnet.gallery.refusals import NeedsConfirming
@@ -133,12 +133,8 @@ def enroll_many(
 def measures(template: Template) -> dict[str, Any]:
     """The columns of `walks` that are worked out from the frames."""
     embedding = template.embedding.astype("<f4").tobytes()
-    return {
-        "modality": str(template.modality),
-        "detail": template.detail,
-        "whole": template.whole,
-        "embedding": embedding,
-    }
+    columns = {column: value for column, value in vars(template).items() if column != "fault"}
+    return columns | {"modality": str(template.modality), "embedding": embedding}
 
 
 def stored_walks(
@@ -171,11 +167,10 @@ def _repeats(model: "Recognizer", walk: Template, embeddings: np.ndarray) -> np.
 
 
 def _insert(db: sqlite3.Connection, walk: int, person: int, measured: dict, at: float, basis: str | None) -> None:
-    db.execute(
-        f"INSERT INTO walks (id, person, enrolled_at, basis, {', '.join(measured)}) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-        [walk, person, at, basis, *measured.values()],
-    )
-    log(db, "enroll", person, measured["modality"])
+    sensors.register(db, measured["sensor"], measured["modality"])
+    row = {"id": walk, "person": person, "enrolled_at": at, "basis": basis} | measured
+    db.execute(f"INSERT INTO walks ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})", [*row.values()])
+    log(db, "enroll", person, measured["sensor"] or measured["modality"])
 
 
 def _finish(db: sqlite3.Connection, last_walk: int) -> None:

@@ -5,7 +5,7 @@ import sqlite3
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -14,7 +14,7 @@ import msgspec
 import numpy as np
 
 from tcfdnet.errors import TcfdnetError
-from tcfdnet.gallery import audit, copies, enrolment, kept, maker
+from tcfdnet.gallery import audit, copies, enrolment, kept, maker, sensors
 from tcfdnet.gallery.database import log, set_setting, setting
 from tcfdnet.gallery.enrolment import Enrolment
 from tcfdnet.gallery.erasure import erase_walks
@@ -73,7 +73,9 @@ class Gallery(Records):
             self._revision: str | None = None
             self._shelves: dict[Modality, Shelf] = {}
 
-    def embed(self, walks: Sequence[Walk]) -> list[Template]:
+    def embed(self, walks: Sequence[Walk], *, sensor: str | None = None) -> list[Template]:
+        """`sensor` names the one that saw them, here and below. Without it, each walk's own `sensor` counts."""
+        walks = [_named(walk, sensor) for walk in walks]
         with self._embedding:
             return templates(self.model, walks)
 
@@ -85,6 +87,7 @@ class Gallery(Records):
         basis: str | None = None,
         keep_walks: bool = False,
         confirm: bool = False,
+        sensor: str | None = None,
     ) -> Enrolment:
         """Add one walk or several, all or none, to a new or known person. A walk that they have is not added again.
 
@@ -94,7 +97,8 @@ class Gallery(Records):
         name, basis, walks = clean_name(name), clean_basis(basis), [walks] if isinstance(walks, Walk) else walks
         if not walks:
             raise TcfdnetError(f"Give at least one walk to enrol {name}.")
-        new = [self._usable(template, walk.name) for template, walk in zip(self.embed(walks), walks, strict=True)]
+        embedded = zip(self.embed(walks, sensor=sensor), walks, strict=True)
+        new = [self._usable(template, walk.name) for template, walk in embedded]
         frames = [kept.pack(walk) if keep_walks else None for walk in walks]
         resembles = enrolment.likenesses(self.model, self.site(), new) if not confirm and self.exists() else []
         with self._enrolling() as db:
@@ -114,11 +118,13 @@ class Gallery(Records):
         with self._enrolling() as db:
             enrolment.enroll_many(db, checked, basis, confirm)
 
-    def identify(self, walk: Walk | Template, top: int = 5, *, fpir: float = DEFAULT_RATE) -> Identification:
+    def identify(
+        self, walk: Walk | Template, top: int = 5, *, fpir: float = DEFAULT_RATE, sensor: str | None = None
+    ) -> Identification:
         """Rank the people, and name the first unless over `fpir` of strangers would match as well."""
         if top < 1:
             raise TcfdnetError(f"top must be 1 or more, not {top}.")
-        probe = self._template(walk)
+        probe = self._template(walk, sensor)
         while True:
             ranking = search(self.model, self.site(), probe, top, fpir)
             with transaction(self.path, write=True) as db:
@@ -126,13 +132,16 @@ class Gallery(Records):
                 names = dict(db.execute(query, [json.dumps(list(ranking.scores))]))
                 if len(names) < len(ranking.scores):  # someone was erased while we searched
                     continue
-                audit.log_search(db, probe.modality, ranking.named, ranking.scores)
+                sensors.register(db, probe.sensor, probe.modality)
+                audit.log_search(db, probe.sensor or probe.modality, ranking.named, ranking.scores)
             candidates = [Candidate(names[person], score) for person, score in ranking.scores.items()]
             return Identification(names.get(ranking.named), candidates, ranking.chance, ranking.reason)
 
-    def verify(self, first: Walk | Template, second: Walk | Template, *, fmr: float = DEFAULT_RATE) -> Verification:
-        """Whether two walks are by one person, judged by this gallery's site."""
-        one, other = self._template(first), self._template(second)
+    def verify(
+        self, first: Walk | Template, second: Walk | Template, *, fmr: float = DEFAULT_RATE, sensor: str | None = None
+    ) -> Verification:
+        """Whether two walks are by one person, judged by this gallery's site. `sensor` saw both."""
+        one, other = self._template(first, sensor), self._template(second, sensor)
         result = verify(self.model, one, other, self.site(), fmr)
         verdict = {True: "same", False: "no match", None: "undecided"}[result.same]
         self.log_use("verify", f"{one.modality} and {other.modality}, {verdict}")
@@ -191,8 +200,10 @@ class Gallery(Records):
             maker.require(db, self.path, self.model)
             yield db
 
-    def _template(self, walk: Walk | Template) -> Template:
-        return self._checked(self.embed([walk])[0] if isinstance(walk, Walk) else walk)
+    def _template(self, walk: Walk | Template, sensor: str | None) -> Template:
+        if isinstance(walk, Walk):
+            return self._checked(self.embed([walk], sensor=sensor)[0])
+        return self._checked(_named(walk, sensor))
 
     def _usable(self, template: Template, what: str) -> Template:
         if template.fault:
@@ -202,4 +213,9 @@ class Gallery(Records):
     def _checked(self, template: Template) -> Template:
         if template.embedding.shape != tuple(self.model.shape) or not np.isfinite(template.embedding).all():
             raise TcfdnetError(f"An embedding must hold finite numbers in the shape {self.model.shape}.")
-        return template
+        return _named(template, None)
+
+
+def _named[Seen: (Walk, Template)](walk: Seen, sensor: str | None) -> Seen:
+    sensor = walk.sensor if sensor is None else sensor
+    return walk if sensor is None else replace(walk, sensor=sensors.clean_sensor(sensor))

@@ -1,9 +1,10 @@
 """What a gallery keeps of a walk."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
+import msgspec
 import numpy as np
 
 from tcfdnet.preprocess import Rendition, render
@@ -25,6 +26,22 @@ class Template:
     detail: float | None = None  # pixels tall, or distinct points a scan
     whole: float | None = None  # 1 for a whole body; less if part is missing, or under an umbrella
     fault: str | None = None  # why it cannot be used at all
+    sensor: str | None = None  # by name
+    survey: int | None = None  # the number of the sensor's survey by which it was measured
+    stature: float | None = None  # in metres, like the three below; a camera's are to the scale of its survey
+    stature_error: float | None = None
+    pace: float | None = None  # a second
+    stride: float | None = None
+
+    def to_bytes(self) -> bytes:
+        fields = vars(self) | {"embedding": self.embedding.astype("<f4").tobytes(), "shape": self.embedding.shape}
+        return msgspec.msgpack.encode(fields)
+
+    @classmethod
+    def from_bytes(cls, packed: bytes) -> "Template":
+        fields = msgspec.msgpack.decode(packed)
+        embedding = np.frombuffer(fields.pop("embedding"), "<f4").reshape(fields.pop("shape"))
+        return cls(embedding, Modality(fields.pop("modality")), **fields)
 
     @property
     def defect(self) -> str | None:
@@ -52,7 +69,7 @@ def templates(model: "Recognizer", walks: Sequence[Walk]) -> list[Template]:
 
     embeddings = model.embed_rendered(rendered())
     return [
-        judged(e, walk.modality, quality, _detail(walk))
+        replace(judged(e, walk.modality, quality, _detail(walk)), sensor=walk.sensor)
         for e, walk, quality in zip(embeddings, walks, qualities, strict=True)
     ]
 

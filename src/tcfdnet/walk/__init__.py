@@ -61,6 +61,7 @@ class Walk:
     name: str = "the walk"
     times: np.ndarray | None = field(default=None, repr=False)  # each frame's, in seconds; even steps if unknown
     stature: float | None = None  # of a camera's walker, in metres, where it was measured
+    sensor: str | None = None  # the name of the one that saw it, as a gallery knows it
 
     def __post_init__(self) -> None:
         checked_fps(self.fps, self.name)
@@ -100,6 +101,10 @@ class Walk:
         """The width and height of the picture that `boxes` lie in."""
         placement = self.frames.placement if isinstance(self.frames, Masks) else None
         return placement.picture if placement else None
+
+    def seen_by(self, sensor: str | None) -> "Walk":
+        """The same walk, with its sensor's name. `None` changes nothing."""
+        return self if sensor is None else replace(self, sensor=sensor)
 
     def take(self, which: slice | Iterable[int]) -> "Walk":
         """Some of the frames, with their times and places."""

@@ -60,15 +60,30 @@ def chosen_of(findings: Findings, source: str, person: int | None) -> Found:
 
 
 def enroll_found(
-    gallery: Gallery, name: str, found: Sequence[Found], *, basis: str | None, keep_walks: bool, confirm: bool = False
+    gallery: Gallery,
+    name: str,
+    found: Sequence[Found],
+    *,
+    basis: str | None,
+    keep_walks: bool,
+    confirm: bool = False,
+    sensor: str | None = None,
 ) -> dict[str, Any]:
-    done = gallery.enroll(name, [one.walk for one in found], basis=basis, keep_walks=keep_walks, confirm=confirm)
+    walks = [one.walk for one in found]
+    done = gallery.enroll(name, walks, basis=basis, keep_walks=keep_walks, confirm=confirm, sensor=sensor)
     done = replace(done, warnings=[*done.warnings, *(warning for one in found for warning in one.warnings)])
     return asdict(done) | {"message": done.describe(), "walks": [outline(one) for one in found]}
 
 
 def sightings(
-    gallery: Gallery, findings: Findings, source: str, *, top: int, fpir: float, person: int | None = None
+    gallery: Gallery,
+    findings: Findings,
+    source: str,
+    *,
+    top: int,
+    fpir: float,
+    person: int | None = None,
+    sensor: str | None = None,
 ) -> list[dict[str, Any]]:
     """An entry for each pass, or for the `person` chosen: who they are or why that is unknown, and when they passed.
 
@@ -80,7 +95,7 @@ def sightings(
         if meant not in (None, one):
             continue
         try:
-            (probe,) = gallery.embed([one.walk])
+            (probe,) = gallery.embed([one.walk], sensor=sensor)
         except TcfdnetError as error:
             if not one.from_recording:
                 raise UnusableWalkError(str(error)) from error
@@ -100,7 +115,9 @@ def sightings(
     ]
 
 
-def answer_for(gallery: Gallery, path: Path, options: ReadOptions, *, top: int, fpir: float) -> Answer:
+def answer_for(
+    gallery: Gallery, path: Path, options: ReadOptions, *, top: int, fpir: float, sensor: str | None = None
+) -> Answer:
     """Trouble with the file is part of the answer, so that it costs no other file its own."""
 
     def failed(error: TcfdnetError) -> Answer:
@@ -111,7 +128,7 @@ def answer_for(gallery: Gallery, path: Path, options: ReadOptions, *, top: int, 
     except TcfdnetError as error:
         return failed(error)
     try:
-        entries = sightings(gallery, findings, str(path), top=top, fpir=fpir)
+        entries = sightings(gallery, findings, str(path), top=top, fpir=fpir, sensor=sensor)
     except UnusableWalkError as error:
         return failed(error)
     own = [warning for entry in entries for warning in entry["warnings"]]
