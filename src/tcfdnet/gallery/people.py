@@ -59,8 +59,8 @@ def search_text(text: str) -> str:
 
 def walks_of(db: sqlite3.Connection, person: int) -> list[StoredWalk]:
     rows = db.execute(
-        "SELECT id, modality, enrolled_at, basis, walk NOT NULL FROM walks LEFT JOIN kept ON walk = id"
-        " WHERE person = ? ORDER BY id",
+        "SELECT id, coalesce(sensor, modality), enrolled_at, basis, walk NOT NULL"
+        " FROM walks LEFT JOIN kept ON walk = id WHERE person = ? ORDER BY id",
         [person],
     )
     return [StoredWalk(number, sensor, iso(at), basis, bool(kept)) for number, sensor, at, basis, kept in rows]

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from itertools import islice, repeat
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -108,17 +108,18 @@ class Source:
         rate = rate_of(times, numbers)
         return self.fps if rate is None or agree(rate, self.fps) else rate
 
-    def frames(self, *, strict: bool = False) -> Iterator[Frame]:
+    def frames(self, *, strict: bool = False, read: Callable[[float, Load], Any] | None = None) -> Iterator[Frame]:
         """Every frame, once. Damage is noted in `warnings`.
 
         If `strict`, a frame that cannot be loaded is refused instead: in a walk, its file can be named and mended.
+        `read` is given each frame's time and `Load`, and makes its `data`, so that it may leave some unloaded.
         """
         spoilt: list[float] = []
         number, time, loading = 0, 0.0, False
         try:
             for time, cut, load in self._timed(self.tape.play(), spoilt):
                 loading = True
-                data = load()
+                data = read(time, load) if read else load()
                 loading = False
                 yield Frame(number, time, data, cut)
                 number += 1

@@ -8,7 +8,7 @@ from contextlib import ExitStack
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 import av
 import numpy as np
@@ -25,6 +25,7 @@ from tcfdnet.walk.checks import refuse_too_many_pixels
 PIPE_PATIENCE_S = 5.0
 # FFmpeg is handed the bytes and never the name, and may open nothing itself, as a playlist would have it do.
 SEALED = {"protocol_whitelist": "none"}
+GREY_PLANE_FIRST = {"yuv420p", "yuvj420p", "yuv422p", "yuvj422p", "yuv444p", "yuvj444p", "nv12", "gray"}
 NOT_A_VIDEO = (
     "{} is damaged, or is not a video or another kind of file that tcfdnet reads: no frame can be decoded. "
     "An MP4 whose recording or copy was cut short has lost its index, and playlists are not followed. "
@@ -154,7 +155,7 @@ def decoded(
             continue
         for frame in frames:
             show = show or _Display(frame, pixel_shape, name)
-            yield seconds(frame.best_effort_timestamp) if seconds else None, partial(show, frame)
+            yield seconds(frame.best_effort_timestamp) if seconds else None, _Picture(show, frame)
             if frame.is_corrupt or frame.decode_error_flags:
                 yield None, None
     if show is None:
@@ -183,3 +184,20 @@ class _Display:
         return np.ascontiguousarray(
             (pixels.swapaxes(0, 1) if self.on_its_side else pixels)[:: self.down, :: self.across]
         )
+
+
+class _Picture(NamedTuple):
+    """A decoded frame, whose colours are converted only if it is called."""
+
+    show: _Display
+    frame: Any
+
+    def __call__(self) -> np.ndarray:
+        return self.show(self.frame)
+
+    def brightness(self) -> np.ndarray | None:
+        """The decoder's own grey plane, neither copied nor turned upright, if it has one."""
+        if self.frame.format.name not in GREY_PLANE_FIRST:
+            return None
+        plane = self.frame.planes[0]
+        return np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)[: plane.height, : plane.width]
