@@ -71,7 +71,7 @@ def remove(
     walk: Annotated[int | None, typer.Option(metavar="ID", help="Erase only this walk of theirs.")] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Erase a person's name, embeddings and kept walks, and say what else may hold them."""
+    """Erase a person's name, walks and passes, and say what else may hold them."""
     site = records(gallery)
     elsewhere, had = site.held_elsewhere(name), len(site.walks(name))
     count = site.remove(name, walk=walk)
@@ -87,6 +87,7 @@ def expire(
     gallery: GalleryArgument,
     days: Annotated[float | None, typer.Option(help="Erase each walk this long after its enrolment.")] = None,
     never: Annotated[bool, typer.Option("--never", help="Keep walks until they are removed.")] = False,
+    passes: Annotated[bool, typer.Option("--passes", help="Set the period of passes, not of walks.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would be erased.")] = False,
     confirm: Annotated[bool, typer.Option("--confirm", help="On a terminal, do not ask before erasing.")] = False,
     as_json: JsonOption = False,
@@ -95,15 +96,25 @@ def expire(
     if never == (days is not None):
         raise TcfdnetError("Give either --days N or --never.")
     site = records(gallery)
+    period, may_ask = "until they are removed" if never else f"for {days:g} days", not confirm and sys.stdin.isatty()
+    if passes:
+        count = site.expire_passes(days, dry_run=True)
+        if dry_run:
+            answer({"dry_run": True, "erased_passes": count}, f"This would erase {count} pass(es).", as_json)
+            return
+        if count and may_ask:
+            typer.confirm(f"Erase {count} pass(es)? This cannot be undone.", abort=True, err=True)
+        count = site.expire_passes(days)
+        answer({"erased_passes": count}, f"Passes are kept {period}. Erased {count}.", as_json)
+        return
     due = site.overdue(days)
     counts = f"{due.walks} walk(s), and {len(due.people)} people who have no other"
     if dry_run:
         document = {"dry_run": True, "erased_walks": due.walks, "erased_people": due.people}
         answer(document, "\n  ".join([f"This would erase {counts}.", *due.people]), as_json)
         return
-    asking = due.walks and not confirm and sys.stdin.isatty()
+    asking = due.walks and may_ask
     if asking:
         typer.confirm(f"Erase {counts}? This cannot be undone.", abort=True, err=True)
     count = site.expire(days, erases=due.walks if asking else None)
-    period = "until they are removed" if never else f"for {days:g} days"
     answer({"erased_walks": count}, f"Walks are kept {period}. Erased {counts if count else 'nothing'}.", as_json)

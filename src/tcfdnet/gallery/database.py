@@ -82,6 +82,10 @@ def iso(seconds: float) -> str:
     return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
+def local_iso(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).astimezone().isoformat(timespec="milliseconds")
+
+
 def no_gallery(path: Path) -> TcfdnetError:
     return TcfdnetError(f"There is no gallery at {path}. Enrolling the first person creates one.")
 

@@ -11,24 +11,32 @@ from typing import Any
 
 import numpy as np
 
-from tcfdnet.gallery import audit, maker, people
+from tcfdnet.gallery import audit, maker, passes, people
 from tcfdnet.gallery.database import iso, setting
 from tcfdnet.shipped import find_shipped
 
 RECORD_VERSION = 1
 
 ABOUT = {
-    "record": "All that a gait recognition gallery holds about one person. Times are in UTC.",
+    "record": "All that a gait recognition gallery holds about one person. Each time says its zone, with Z for UTC.",
     "id": "Their number in the gallery's log.",
     "retention_days": "Each walk is erased this long after its enrolment; null if it is kept until removed.",
     "model": "The fingerprint of the model that made the embeddings, which mean nothing to any other.",
     "log": "Each use of their data, newest first. A 'search' named them; as a 'candidate' they were only listed.",
     "walks": "One entry for each time that a camera or a LiDAR saw them walk and they were enrolled.",
+    "walks.sensor": "The named sensor that saw the walk.",
+    "walks.stature": "Their height in metres, where it was measured; stature_error is its standard error.",
+    "walks.pace": "Their speed in metres a second, where it was measured.",
+    "walks.stride": "Their stride in metres, where it was measured.",
     "walks.basis": "The consent or other legal basis that was noted.",
     "walks.detail": "How finely they were seen: pixels tall for a camera, points a scan for a LiDAR.",
     "walks.whole": "How much of the body was in view, where that was measured.",
     "walks.embedding": "The numbers that describe their build and movement, with which other walks are compared.",
     "walks.kept_npz_base64": "The silhouettes or point clouds, if they were kept: a NumPy .npz file in Base64.",
+    "pass_days": "Each pass is erased this long after it was recorded; null if passes are kept for good.",
+    "passes": "Each time that a watched sensor saw someone pass who was taken for them, and why.",
+    "passes.kept_npz_base64": "The walk of that pass, if it is still kept.",
+    "nearest_to": "The times of unknown people's kept walks that resemble them more than anyone else enrolled.",
 }
 COPIES = {
     "backup": "backup(s)",
@@ -41,7 +49,8 @@ COPIES = {
 def record(db: sqlite3.Connection, person: int) -> dict[str, Any]:
     name, shape = people.name_of(db, person) or "", setting(db, "shape")
     rows = db.execute(
-        "SELECT id, modality, enrolled_at, basis, detail, whole, embedding, frames"
+        "SELECT id, modality, enrolled_at, basis, detail, whole, embedding, frames,"
+        " sensor, stature, stature_error, pace, stride"
         " FROM walks LEFT JOIN kept ON walk = id WHERE person = ? ORDER BY id",
         [person],
     )
@@ -60,14 +69,28 @@ def record(db: sqlite3.Connection, person: int) -> dict[str, Any]:
                 "modality": modality,
                 "enrolled": iso(at),
                 "basis": basis,
+                **dict(zip(("sensor", "stature", "stature_error", "pace", "stride"), measured, strict=True)),
                 "detail": detail,
                 "whole": whole,
                 "embedding": np.frombuffer(embedding, "<f4").reshape(shape).tolist(),
-                "kept_npz_base64": frames and base64.b64encode(frames).decode(),
+                "kept_npz_base64": _encoded(frames),
             }
-            for number, modality, at, basis, detail, whole, embedding, frames in rows
+            for number, modality, at, basis, detail, whole, embedding, frames, *measured in rows
+        ],
+        "pass_days": passes.period(db),
+        "passes": [
+            vars(each) | {"kept_npz_base64": _encoded(passes.kept_frames(db, each.id)) if each.kept_until else None}
+            for each in passes.of_person(db, person)
+        ],
+        "nearest_to": [
+            iso(at)
+            for (at,) in db.execute("SELECT at FROM passes JOIN kept_passes ON pass = id WHERE nearest = ?", [person])
         ],
     }
+
+
+def _encoded(frames: bytes | None) -> str | None:
+    return base64.b64encode(frames).decode() if frames else None
 
 
 def readable(document: dict[str, Any]) -> bytes:
@@ -89,6 +112,8 @@ def held_elsewhere(db: sqlite3.Connection, gallery: Path, person: int) -> list[s
         {"person": person},
     )
     places = [f"{count} {COPIES[action]}, the latest made on {iso(at)[:10]}." for action, count, at in made]
+    if db.execute("SELECT 1 FROM log WHERE action = 'watch' LIMIT 1").fetchall():
+        places.append("Whatever took their passes from watch: its output or log, an MQTT broker, or a webhook.")
     if others := len(people.alike(db, people.name_of(db, person) or "")) - 1:
         places.append(f"{others} other record(s) in this gallery, under a name that differs only by case or accents.")
     if not find_shipped(setting(db, "model")):

@@ -110,12 +110,25 @@ def move(db: sqlite3.Connection, walk: int, source: int, target: int) -> None:
     log(db, "move", source, f"walk {walk} taken away")
     log(db, "move", target, f"walk {walk} added")
     mark_corrected(db)
-    if erase_if_walkless(db, source):
+    if not walks_of(db, source):  # whoever matched their only walk matched this one
+        _hand_over_passes(db, source, target)
+        erase_if_walkless(db, source)
         request_scrub(db)
 
 
 def merge(db: sqlite3.Connection, source: int, target: int) -> int:
-    """The log follows, so that the person's record stays complete. Returns how many walks moved."""
+    """Passes and the log follow, so that the person's record stays complete. Returns how many walks moved."""
+    _hand_over_passes(db, source, target)
+    return merge_walks(db, source, target)
+
+
+def _hand_over_passes(db: sqlite3.Connection, source: int, target: int) -> None:
+    db.execute("UPDATE passes SET person = ? WHERE person = ?", [target, source])
+    db.execute("UPDATE kept_passes SET nearest = ? WHERE nearest = ?", [target, source])
+
+
+def merge_walks(db: sqlite3.Connection, source: int, target: int) -> int:
+    """All of a merge in a gallery from before there were passes."""
     moved = db.execute("UPDATE walks SET person = ? WHERE person = ?", [target, source]).rowcount
     for table in "log", "shown":
         db.execute(f"UPDATE {table} SET person = ? WHERE person = ?", [target, source])

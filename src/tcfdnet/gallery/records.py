@@ -7,14 +7,17 @@ from pathlib import Path
 from typing import Any
 
 from tcfdnet.errors import TcfdnetError
-from tcfdnet.gallery import audit, copies, disclosure, erasure, people, retention, transactions
+from tcfdnet.gallery import audit, copies, coverage, disclosure, erasure, kept, passes, people, retention, transactions
 from tcfdnet.gallery.audit import Event
+from tcfdnet.gallery.coverage import Gap, SensorState
 from tcfdnet.gallery.database import connect, log, setting
+from tcfdnet.gallery.passes import Pass, Selection
 from tcfdnet.gallery.people import Person, StoredWalk
 from tcfdnet.gallery.refusals import NeedsConfirming, Stale
 from tcfdnet.gallery.retention import Overdue
 from tcfdnet.gallery.text import clean_name, same_name
 from tcfdnet.gallery.transactions import transaction
+from tcfdnet.walk import Walk
 
 
 class Records:
@@ -43,6 +46,7 @@ class Records:
                 "walks": db.execute("SELECT count(*) FROM walks").fetchone()[0],
                 "model": setting(db, "model"),
                 "retention_days": setting(db, "retention_days"),
+                "pass_days": passes.period(db),
                 "calibrated": sorted(setting(db, "calibration", {})),
                 "warnings": list(filter(None, warnings)),
             }
@@ -106,7 +110,7 @@ class Records:
             return people.merge(db, source, target)
 
     def remove(self, name: str, *, walk: int | None = None, id: int | None = None, erases: int | None = None) -> int:
-        """Erase a person's name, embeddings and kept walks from the file, or one `walk`. Returns how many walks.
+        """Erase a person's name, walks and passes from the file, or one `walk`. Returns how many walks.
 
         `erases` is the count that the user agreed to; any other is `Stale`.
         """
@@ -139,6 +143,40 @@ class Records:
             if count := _as_agreed(retention.set_period(db, days), erases):
                 erasure.require_room(self.path)
             return count
+
+    def passes(self, limit: int = -1, offset: int = 0, *, newest_first: bool = False, **which: Any) -> list[Pass]:
+        """Who passed. Here and below, `which` are the fields of a `Selection`, such as `since` and `name`."""
+        with transaction(self.path) as db:
+            return passes.listed(db, Selection(**which), limit, offset, newest_first)
+
+    def count_passes(self, **which: Any) -> int:
+        with transaction(self.path) as db:
+            return passes.count(db, Selection(**which))
+
+    def offline(self, **which: Any) -> list[Gap]:
+        """When a sensor saw nothing, so that anyone may have passed."""
+        with transaction(self.path) as db:
+            return coverage.gaps(db, Selection(**which))
+
+    def watched(self) -> list[SensorState]:
+        with transaction(self.path) as db:
+            return coverage.states(db)
+
+    def kept_walk(self, number: int) -> Walk:
+        """The walk of an unknown pass, for as long as it is kept."""
+        with transaction(self.path) as db:
+            return kept.unpack(passes.kept_frames(db, number)).seen_by(passes.numbered(db, number).sensor)
+
+    def name_pass(self, number: int, name: str | None, *, enrolled: bool = False) -> Pass:
+        """Confirm or correct who passed; None is someone unknown. `enrolled` drops a kept walk that is now theirs."""
+        with transaction(self.path, write=True) as db:
+            passes.review(db, number, None if name is None else self._find(db, name, None), enrolled)
+            return passes.numbered(db, number)
+
+    def expire_passes(self, days: float | None, *, dry_run: bool = False) -> int:
+        """Erase passes `days` after they were recorded, now and at every later use. Returns the count."""
+        with transaction(self.path, write=not dry_run) as db:
+            return retention.overdue_passes(db, days) if dry_run else retention.set_pass_period(db, days)
 
     def export(self, name: str, *, id: int | None = None) -> dict[str, Any]:
         """All that the gallery holds about one person, ready for JSON."""

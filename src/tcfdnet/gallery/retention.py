@@ -1,4 +1,4 @@
-"""The retention period, and the clock that it depends on.
+"""The retention periods of walks and of passes, and the clock that they depend on.
 
 Erasure cannot be undone, and clocks are sometimes wrong. So a gallery notes when it was last used, and believes a leap
 far ahead only once the clock has gone on from there for a day.
@@ -10,11 +10,13 @@ import time
 from dataclasses import dataclass
 
 from tcfdnet.errors import TcfdnetError
+from tcfdnet.gallery import passes
 from tcfdnet.gallery.database import DAY_S, all_or_nothing, iso, log, set_setting, setting
-from tcfdnet.gallery.erasure import erase_walks
+from tcfdnet.gallery.erasure import erase_walks, request_scrub
 
 LEAST_LEAP_DAYS, MOST_LEAP_DAYS = 7, 180  # between these, a leap is twice the retention period
 NOTE_CLOCK_EVERY_S = 3_600
+SCRUB_EVERY_S = 3_600  # at most, for passes, which expire all day long
 
 
 @dataclass(frozen=True)
@@ -44,24 +46,70 @@ def set_period(db: sqlite3.Connection, days: float | None) -> int:
     return _erase_before(db, oldest)
 
 
+def overdue_passes(db: sqlite3.Connection, days: float | None) -> int:
+    return passes.recorded_before(db, _oldest_allowed(days))
+
+
+def set_pass_period(db: sqlite3.Connection, days: float | None) -> int:
+    """Returns how many passes were erased."""
+    oldest = _oldest_allowed(days)
+    passes.set_period(db, days)
+    if erased := _erase_passes_before(db, oldest):
+        request_scrub(db)
+    return erased
+
+
 def enforce(db: sqlite3.Connection) -> None:
-    if (days := setting(db, "retention_days")) is None:
+    _enforce_periods(db)
+    if passes.kept_too_long(db):  # whatever the clock does: these are strangers' walks
+        with all_or_nothing(db):
+            db.execute("DELETE FROM kept_passes WHERE expires <= ?", [time.time()])
+            set_setting(db, "pass_scraps", True)
+    if setting(db, "pass_scraps") and abs(time.time() - setting(db, "passes_scrubbed", 0)) > SCRUB_EVERY_S:
+        with all_or_nothing(db):
+            for key, value in ("needs_scrub", True), ("passes_scrubbed", time.time()), ("pass_scraps", None):
+                set_setting(db, key, value)
+
+
+def _periods(db: sqlite3.Connection) -> tuple[float | None, float | None]:
+    """The days for which walks and passes are kept; None where nothing is to expire."""
+    (watched,) = db.execute("SELECT EXISTS (SELECT 1 FROM passes) OR EXISTS (SELECT 1 FROM watched)").fetchone()
+    return setting(db, "retention_days"), passes.period(db) if watched else None
+
+
+def _enforce_periods(db: sqlite3.Connection) -> None:
+    if not any(periods := _periods(db)):
         return
-    now, noted, leapt = time.time(), setting(db, "clock"), setting(db, "clock_leapt")
-    leap = DAY_S * min(max(2 * days, LEAST_LEAP_DAYS), MOST_LEAP_DAYS)
+    now, leapt = time.time(), setting(db, "clock_leapt")
+    noted = setting(db, "clock", now - 2 * NOTE_CLOCK_EVERY_S)
+    leap = DAY_S * min(max(2 * min(filter(None, periods)), LEAST_LEAP_DAYS), MOST_LEAP_DAYS)
     if now - noted > leap and (leapt is None or now < leapt + DAY_S):
         if leapt is None or now < leapt - DAY_S:
             with all_or_nothing(db):
                 set_setting(db, "clock_leapt", now)
                 log(db, "clock", note=f"leapt {(now - noted) / DAY_S:,.0f} days; nothing expires for a day")
         return
-    oldest = now - DAY_S * days
-    due = db.execute("SELECT 1 FROM walks WHERE enrolled_at < ? LIMIT 1", [oldest]).fetchall()
+    oldest_walk, oldest_pass = map(_oldest_allowed, periods)
+    (due,) = db.execute(
+        "SELECT EXISTS (SELECT 1 FROM walks WHERE enrolled_at < ?) OR EXISTS (SELECT 1 FROM passes WHERE recorded < ?)",
+        [oldest_walk, oldest_pass],
+    ).fetchone()
     if due or leapt or now - noted > NOTE_CLOCK_EVERY_S:
         with all_or_nothing(db):
-            if setting(db, "retention_days") == days:  # unless it was changed while we waited
+            if _periods(db) == periods:  # unless they were changed while we waited
                 _note_clock(db, max(now, noted))
-                _erase_before(db, oldest)
+                _erase_before(db, oldest_walk)
+                if _erase_passes_before(db, oldest_pass):
+                    set_setting(db, "pass_scraps", True)
+
+
+def _erase_passes_before(db: sqlite3.Connection, oldest: float) -> int:
+    """The times watched go with them, or it would seem that no one passed."""
+    db.execute("DELETE FROM coverage WHERE recorded < ?", [oldest])
+    db.execute("DELETE FROM watched WHERE heard < ?", [oldest])
+    ended = db.execute("SELECT max(until), sensor FROM passes WHERE recorded < ? GROUP BY sensor", [oldest]).fetchall()
+    db.executemany("UPDATE coverage SET since = ?1 WHERE sensor = ?2 AND ?1 BETWEEN since AND until", ended)
+    return db.execute("DELETE FROM passes WHERE recorded < ?", [oldest]).rowcount
 
 
 def doubt(db: sqlite3.Connection) -> str | None:
@@ -69,7 +117,7 @@ def doubt(db: sqlite3.Connection) -> str | None:
         return None
     return (
         f"The gallery was last used on {iso(setting(db, 'clock'))[:10]}, and the clock now says {iso(leapt)[:10]}."
-        " In case it is wrong, no walks expire for a day."
+        " In case it is wrong, nothing expires for a day."
     )
 
 

@@ -4,7 +4,7 @@ import sqlite3
 from pathlib import Path
 
 from tcfdnet.files import refuse_newer
-from tcfdnet.gallery import passes, people, sensors
+from tcfdnet.gallery import coverage, passes, people, sensors
 from tcfdnet.gallery.database import not_a_gallery, set_setting, setting
 from tcfdnet.gallery.text import fold, tidy
 
@@ -80,7 +80,7 @@ def _to_format_2(db: sqlite3.Connection) -> None:
         if (visible := tidy(name)) == name:
             continue
         if twin := next((other for other in people.called(db, visible) if other != person), None):
-            people.merge(db, person, twin)
+            people.merge_walks(db, person, twin)
         else:
             people.rename(db, person, visible or _unused_name(db, f"Unnamed {person}"))
 
@@ -88,6 +88,7 @@ def _to_format_2(db: sqlite3.Connection) -> None:
 def _to_format_3(db: sqlite3.Connection) -> None:
     _run(db, sensors.TABLES)
     _run(db, passes.TABLES)
+    _run(db, coverage.TABLES)
 
 
 def _unused_name(db: sqlite3.Connection, name: str) -> str:

@@ -18,6 +18,7 @@ NO_GALLERY_YET: dict[str, Any] = {
     "walks": 0,
     "model": None,
     "retention_days": None,
+    "pass_days": None,
     "calibrated": [],
     "warnings": [],
     "changes": {"used": None, "corrected": None},
