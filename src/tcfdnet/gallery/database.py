@@ -29,7 +29,7 @@ def connect(path: Path) -> Iterator[sqlite3.Connection]:
         raise not_a_gallery(path) if path.exists() else no_gallery(path)
     address = f"{path.resolve().as_uri()}?mode=rw"
     try:
-        with closing(sqlite3.connect(address, LOCK_WAIT_S, isolation_level=None, uri=True)) as db:
+        with closing(sqlite3.connect(address, timeout=LOCK_WAIT_S, isolation_level=None, uri=True)) as db:
             db.executescript(PRAGMAS)
             yield db
     except sqlite3.DatabaseError as error:

@@ -25,19 +25,17 @@ ABOUT = {
     "log": "Each use of their data, newest first. A 'search' named them; as a 'candidate' they were only listed.",
     "walks": "One entry for each time that a camera or a LiDAR saw them walk and they were enrolled.",
     "walks.sensor": "The named sensor that saw the walk.",
-    "walks.stature": "Their height in metres, where it was measured; stature_error is its standard error.",
-    "walks.pace": "Their speed in metres a second, where it was measured.",
-    "walks.stride": "Their stride in metres, where it was measured.",
+    "walks.measured": "Their height and its standard error, their speed and their stride, in metres and seconds.",
     "walks.basis": "The consent or other legal basis that was noted.",
     "walks.detail": "How finely they were seen: pixels tall for a camera, points a scan for a LiDAR.",
     "walks.whole": "How much of the body was in view, where that was measured.",
     "walks.embedding": "The numbers that describe their build and movement, with which other walks are compared.",
     "walks.kept_npz_base64": "The silhouettes or point clouds, if they were kept: a NumPy .npz file in Base64.",
     "pass_days": "Each pass is erased this long after it was recorded; null if passes are kept for good.",
-    "passes": "Each time that a watched sensor saw someone pass who was taken for them, and why.",
-    "passes.kept_npz_base64": "The walk of that pass, if it is still kept.",
+    "passes": "Each time that a watched sensor saw someone pass who was taken for them, and its walk if that is kept.",
     "nearest_to": "The times of unknown people's kept walks that resemble them more than anyone else enrolled.",
 }
+MEASURES = "stature", "stature_error", "pace", "stride"
 COPIES = {
     "backup": "backup(s)",
     "migrate": "gallery file(s) from before or after a migration",
@@ -50,7 +48,7 @@ def record(db: sqlite3.Connection, person: int) -> dict[str, Any]:
     name, shape = people.name_of(db, person) or "", setting(db, "shape")
     rows = db.execute(
         "SELECT id, modality, enrolled_at, basis, detail, whole, embedding, frames,"
-        " sensor, stature, stature_error, pace, stride"
+        f" sensor, {', '.join(MEASURES)}"
         " FROM walks LEFT JOIN kept ON walk = id WHERE person = ? ORDER BY id",
         [person],
     )
@@ -69,13 +67,14 @@ def record(db: sqlite3.Connection, person: int) -> dict[str, Any]:
                 "modality": modality,
                 "enrolled": iso(at),
                 "basis": basis,
-                **dict(zip(("sensor", "stature", "stature_error", "pace", "stride"), measured, strict=True)),
+                "sensor": sensor,
+                "measured": {key: value for key, value in zip(MEASURES, sizes, strict=True) if value is not None},
                 "detail": detail,
                 "whole": whole,
                 "embedding": np.frombuffer(embedding, "<f4").reshape(shape).tolist(),
                 "kept_npz_base64": _encoded(frames),
             }
-            for number, modality, at, basis, detail, whole, embedding, frames, *measured in rows
+            for number, modality, at, basis, detail, whole, embedding, frames, sensor, *sizes in rows
         ],
         "pass_days": passes.period(db),
         "passes": [

@@ -14,7 +14,7 @@ from tcfdnet.gallery.text import fold
 DEFAULT_DAYS = 30
 
 # `at` and `until` are the footage's times, and `recorded` is ours: a recorder's wrong clock must not expire a pass.
-# `cut_short` marks one whose footage ended while they were in view, which later footage may continue.
+# `cut_short` holds the course of one whose footage ended while they were in view, since later footage may continue it.
 # `outbox` holds what is yet to be sent. It is written with the pass, so that no stop can part the two.
 TABLES = """
 CREATE TABLE passes (
@@ -28,7 +28,8 @@ CREATE TABLE passes (
     clock TEXT NOT NULL,
     chance REAL,
     review TEXT,
-    cut_short INTEGER NOT NULL DEFAULT 0,
+    same_as INTEGER,
+    cut_short TEXT,
     recorded REAL NOT NULL
 );
 CREATE INDEX passes_in_order ON passes (at);
@@ -50,8 +51,8 @@ CREATE INDEX outbox_by_pass ON outbox (pass)
 """
 
 SELECT = """
-SELECT passes.id, at, sensor, people.name, reason, direction, until - at, clock, chance, review, expires,
-    (SELECT name FROM people WHERE id = nearest)
+SELECT passes.id, at, sensor, people.name, reason, direction, round(until - at, 2), clock, chance, review, same_as,
+    expires, (SELECT name FROM people WHERE id = nearest)
 FROM passes LEFT JOIN people ON people.id = person LEFT JOIN kept_passes ON pass = passes.id
 """
 
@@ -70,8 +71,13 @@ class Pass:
     clock: str  # where the time came from: stream, arrival, file, name or modified
     chance: float | None  # that a stranger would match as well
     review: str | None  # confirmed, corrected or enrolled, once an operator has looked
+    same_as: int | None  # the pass of another sensor that saw them too, in which case both gave the answer
     kept_until: str | None  # when its walk is erased, if that was kept
     nearest: str | None  # whom a kept walk resembles most
+
+    def announcement(self) -> dict[str, Any]:
+        """What others are told. Whom a stranger resembles is for an operator alone."""
+        return {key: value for key, value in vars(self).items() if key not in ("kept_until", "nearest")}
 
 
 @dataclass(frozen=True)
@@ -176,8 +182,6 @@ def kept_too_long(db: sqlite3.Connection) -> bool:
 
 def _read(db: sqlite3.Connection, where: str, values: list[Any]) -> list[Pass]:
     return [
-        Pass(number, local_iso(at), *said, round(seconds, 2), clock, chance, review, kept and local_iso(kept), nearest)
-        for number, at, *said, seconds, clock, chance, review, kept, nearest in db.execute(
-            f"{SELECT} WHERE {where}", values
-        )
+        Pass(number, local_iso(at), *said, kept and local_iso(kept), nearest)  # type: ignore[call-arg]
+        for number, at, *said, kept, nearest in db.execute(f"{SELECT} WHERE {where}", values)
     ]
