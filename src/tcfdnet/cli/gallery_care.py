@@ -54,6 +54,20 @@ def walks(gallery: GalleryArgument, name: NameArgument, as_json: JsonOption = Fa
 
 
 @app.command()
+def sensors(
+    gallery: GalleryArgument,
+    forget: Annotated[str | None, typer.Option(metavar="SENSOR", help="Drop this sensor's surveys first.")] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """List the sensors, with when each was surveyed and whether it seems to have moved."""
+    from tcfdnet.gallery.sensing import Sensing, Sensor
+
+    if forget is not None:
+        Sensing(gallery).forget_survey(forget)
+    _print(Sensor, Sensing(gallery).sensors(), as_json)
+
+
+@app.command()
 def log(
     gallery: GalleryArgument,
     containing: ContainingOption = "",

@@ -7,6 +7,7 @@ from tcfdnet.gallery.misfits import Misfit
 from tcfdnet.gallery.people import Person, StoredWalk
 from tcfdnet.gallery.records import Records
 from tcfdnet.gallery.refusals import NeedsConfirming, Stale
+from tcfdnet.gallery.sensors import Sensor
 from tcfdnet.gallery.template import Template, templates
 from tcfdnet.gallery.verification import Verification, verify
 
@@ -20,6 +21,7 @@ __all__ = [
     "NeedsConfirming",
     "Person",
     "Records",
+    "Sensor",
     "Stale",
     "StoredWalk",
     "Template",

@@ -133,7 +133,7 @@ def enroll_many(
 def measures(template: Template) -> dict[str, Any]:
     """The columns of `walks` that are worked out from the frames."""
     embedding = template.embedding.astype("<f4").tobytes()
-    columns = {column: value for column, value in vars(template).items() if column != "fault"}
+    columns = {column: value for column, value in vars(template).items() if column not in ("fault", "oddness")}
     return columns | {"modality": str(template.modality), "embedding": embedding}
 
 

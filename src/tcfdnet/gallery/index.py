@@ -2,17 +2,22 @@
 
 import sqlite3
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from tcfdnet.errors import TcfdnetError
+from tcfdnet.gallery.comparison import Compared, Surveys
 from tcfdnet.gallery.template import Template
 from tcfdnet.scoring.distance import Metric, distance
 from tcfdnet.scoring.lead import Strangers
 from tcfdnet.scoring.ranking import nearest_of_each
 from tcfdnet.walk import Modality
+
+if TYPE_CHECKING:
+    from tcfdnet.inference import Recognizer
 
 SITE_SAMPLE = 300
 WALKS_SAMPLED = 6  # of each person
@@ -22,7 +27,7 @@ WHOLE_SLACK, DETAIL_FACTOR = 0.12, 2.5
 
 @dataclass(frozen=True)
 class Shelf:
-    """One sensor's walks, with each person's next to one another."""
+    """One modality's walks, with each person's next to one another."""
 
     sensor: Modality
     embeddings: np.ndarray  # (walks, parts, dim)
@@ -30,6 +35,7 @@ class Shelf:
     wholes: np.ndarray  # likewise
     people: np.ndarray  # (people,) person numbers
     starts: np.ndarray  # (people + 1,) where each person's walks begin
+    compared: Compared | None = None  # where the gallery has surveys
     _strangers: dict[Metric, Strangers] = field(default_factory=dict)
 
     @cached_property
@@ -51,6 +57,12 @@ class Shelf:
             distances[sample.owners()[rows, None] == sample.people] = np.inf
             self._strangers[metric] = Strangers.among(distances)
         return self._strangers[metric]
+
+    def distances(self, model: "Recognizer", probe: Template) -> np.ndarray:
+        """To each walk, with all that the surveys add."""
+        if self.compared is None:
+            return model.distance(probe.embedding[None], self.embeddings)[0]
+        return self.compared.distances(probe, model.metric) * self.compared.weights(probe)
 
     def nearest(self, to_walks: np.ndarray) -> np.ndarray:
         """Map distances (..., walks) to each person's least, (..., people)."""
@@ -101,8 +113,9 @@ def shelves_of(walks: Iterable[tuple[int, Template]]) -> dict[Modality, Shelf]:
     return shelves
 
 
-def load_shelves(db: sqlite3.Connection, shape: tuple[int, int]) -> dict[Modality, Shelf]:
-    row = np.dtype([("person", "i8"), ("detail", "f8"), ("whole", "f8"), ("embedding", f"V{4 * shape[0] * shape[1]}")])
+def load_shelves(db: sqlite3.Connection, shape: tuple[int, int], surveys: Surveys) -> dict[Modality, Shelf]:
+    numbers = ["detail", "whole", *(["survey", "stature", "stature_error"] if surveys.by_number else [])]
+    row = np.dtype([("person", "i8"), *((name, "f8") for name in numbers), ("embedding", f"V{4 * np.prod(shape)}")])
     counts = db.execute(
         "SELECT modality, count(*), sum(length(embedding) != ?) FROM walks GROUP BY modality",
         [row["embedding"].itemsize],
@@ -111,10 +124,12 @@ def load_shelves(db: sqlite3.Connection, shape: tuple[int, int]) -> dict[Modalit
     for modality, count, damaged in counts:
         if damaged:
             raise TcfdnetError("The gallery is damaged: an embedding has the wrong size. Restore a backup.")
-        query = "SELECT person, detail, whole, embedding FROM walks WHERE modality = ? ORDER BY person"
+        query = f"SELECT person, {', '.join(numbers)}, embedding FROM walks WHERE modality = ? ORDER BY person"
         rows = np.fromiter(db.execute(query, [modality]), row, count)
         embeddings = rows["embedding"][:, None].view("<f4").reshape(count, *shape)
-        shelves[Modality(modality)] = shelve(
-            Modality(modality), embeddings, rows["person"], rows["detail"], rows["whole"]
-        )
+        shelf = shelve(Modality(modality), embeddings, rows["person"], rows["detail"], rows["whole"])
+        if surveys.by_number:
+            measures = np.nan_to_num(rows["survey"]).astype(int), rows["stature"], rows["stature_error"]
+            shelf = replace(shelf, compared=Compared(surveys, shelf.sensor, embeddings, *measures))
+        shelves[shelf.sensor] = shelf
     return shelves

@@ -1,5 +1,6 @@
 """Ranking people against a probe, and deciding whether the first may be named."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -32,6 +33,7 @@ class Ranking:
     named: int | None
     chance: float | None
     reason: str
+    warnings: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -44,14 +46,16 @@ class Standings:
     margin: float = np.inf  # the score of the gap between the first two
 
 
-def search(model: "Recognizer", site: Site, probe: Template, top: int, rate: float) -> Ranking:
-    """People are ranked by their nearest walk, and every walk is compared."""
+def search(model: "Recognizer", site: Site, probe: Template | Sequence[Template], top: int, rate: float) -> Ranking:
+    """People are ranked by their nearest walk, and every walk is compared. Several probes are one pass."""
     check_rate(rate)
-    if probe.fault:
-        return Ranking({}, None, None, f"The walk cannot be used: {probe.fault}.")
+    given = [probe] if isinstance(probe, Template) else probe
+    usable = [one for one in given if not one.fault]
+    if not (probes := [one for one in usable if not one.defect] or usable[:1]):
+        return Ranking({}, None, None, f"The walk cannot be used: {given[0].fault}.")
     if not site.shelves:
         return Ranking({}, None, None, "The gallery is empty.")
-    shelves = [_standings(model, site, shelf, probe, max(top, 2)) for shelf in site.shelves.values()]
+    shelves = [_standings(model, site, shelf, probes, max(top, 2)) for shelf in site.shelves.values()]
     # Each sensor's walks give a stranger another try.
     tries = np.log10(max(sum(shelf.doubt is None for shelf in shelves), 1))
     best: dict[int, tuple[float, Standings]] = {}
@@ -75,8 +79,10 @@ def search(model: "Recognizer", site: Site, probe: Template, top: int, rate: flo
     return Ranking(ranked, people[0] if chance <= rate else None, chance, explain(float(scores[0]), rate, "searches"))
 
 
-def _standings(model: "Recognizer", site: Site, shelf: Shelf, probe: Template, count: int) -> Standings:
-    to_walks = model.distance(probe.embedding[None], shelf.embeddings)[0]
+def _standings(model: "Recognizer", site: Site, shelf: Shelf, probes: Sequence[Template], count: int) -> Standings:
+    # Averaging steadies a stranger's lead, so several probes are judged as the one whose strangers lead by most.
+    probe = max(probes, key=lambda one: one.modality is shelf.sensor)
+    to_walks = np.prod([shelf.distances(model, one) for one in probes], axis=0) ** (1 / len(probes))
     to_people = shelf.nearest(to_walks)
     places = np.argpartition(to_people, min(max(count, LEAST_PEOPLE), len(to_people) - 1))[: max(count, LEAST_PEOPLE)]
     places = places[np.lexsort((places, to_people[places]))]
@@ -97,13 +103,23 @@ def _standings(model: "Recognizer", site: Site, shelf: Shelf, probe: Template, c
         margin = float(strangers.gap_rarity(-np.diff(closeness(distances[:2])))[0])
         return Standings(people, strangers.rarity(distances, runners_up), None, margin)
     tries = np.log10(len(shelf.people))
-    if not doubt and (tail := site.calibrated(probe.modality, shelf.sensor)):
-        return Standings(people, tail.rarity(closeness(distances)) - tries, None, 0)
+    if not doubt and (rarities := _among_few(model, site, shelf, probe)) is not None:
+        scores = -shelf.nearest(-rarities)[places]
+        order = np.argsort(-scores, kind="stable")
+        return Standings(people[order], scores[order] - tries, None, 0)
     doubt = doubt or (
         f"With {len(shelf.people)} enrolled by {shelf.sensor}, there is no telling how alike strangers are here."
-        f" Enrol {LEAST_PEOPLE} people or more, or run tcfdnet gallery calibrate."
+        f" Enrol {LEAST_PEOPLE} people or more, survey the sensor, or run tcfdnet gallery calibrate."
     )
     return Standings(people, pair_rarity(model, probe, shelf.sensor, distances) - tries, doubt)
+
+
+def _among_few(model: "Recognizer", site: Site, shelf: Shelf, probe: Template) -> np.ndarray | None:
+    """Each walk's rarity by a calibration, or else by the surveys. Stature can then only count against a match."""
+    against = np.maximum(shelf.compared.weights(probe), 1) if shelf.compared else 1
+    if tail := site.calibrated(probe.modality, shelf.sensor):
+        return tail.rarity(closeness(against * model.distance(probe.embedding[None], shelf.embeddings)[0]))
+    return shelf.compared.rarities(probe, model.metric) if shelf.compared else None
 
 
 def shared_defect(probe: Template, enrolled: Template) -> bool:

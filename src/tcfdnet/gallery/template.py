@@ -7,8 +7,11 @@ from typing import TYPE_CHECKING
 import msgspec
 import numpy as np
 
+from tcfdnet.errors import TcfdnetError
 from tcfdnet.preprocess import Rendition, render
+from tcfdnet.preprocess.portrait import measures_of
 from tcfdnet.preprocess.quality import Quality, judge
+from tcfdnet.survey.learned import Measured, Survey
 from tcfdnet.walk import Form, Modality, Walk
 
 if TYPE_CHECKING:
@@ -32,6 +35,7 @@ class Template:
     stature_error: float | None = None
     pace: float | None = None  # a second
     stride: float | None = None
+    oddness: Sequence[float] = ()  # how it differs from the survey's passers; not stored with an enrolled walk
 
     def to_bytes(self) -> bytes:
         fields = vars(self) | {"embedding": self.embedding.astype("<f4").tobytes(), "shape": self.embedding.shape}
@@ -52,26 +56,48 @@ class Template:
         return f"is only {self.detail:.0f} {unit}" if self.detail is not None and self.detail < fine else None
 
 
-def templates(model: "Recognizer", walks: Sequence[Walk]) -> list[Template]:
-    """Embed and judge each walk."""
-    qualities: list[Quality | None] = []
+def templates(
+    model: "Recognizer",
+    walks: Sequence[Walk],
+    surveys: Sequence[tuple[int | None, Survey]] | None = None,
+    *,
+    leniently: bool = False,
+) -> list[Template]:
+    """Measure, embed and judge each walk, by its survey and that one's number.
+
+    `leniently` leaves out a walk that the model refuses.
+    """
+    unembedded: list[Template] = []
 
     def rendered() -> Iterator[tuple[np.ndarray, Modality, float]]:
-        for walk in walks:
-            frames = model.frames_of(walk)
-            if walk.form is Form.DEPTH_IMAGES:  # they allow no portrait
-                qualities.append(None)
-            else:
-                qualities.append(
-                    judge(frames if model.config.portraits else render(walk, Rendition.portrait_for(walk.modality)))
-                )
+        for walk, (number, survey) in zip(walks, surveys or [(None, Survey())] * len(walks), strict=True):
+            measured = survey.measure(walk)
+            try:
+                frames = model.frames_of(measured.walk)
+            except TcfdnetError:
+                if leniently:
+                    continue
+                raise
+            described = _described(measured, frames if model.config.portraits else None, _detail(walk))
+            unembedded.append(replace(described, sensor=walk.sensor, survey=number))
             yield frames, walk.modality, walk.fps
 
     embeddings = model.embed_rendered(rendered())
-    return [
-        replace(judged(e, walk.modality, quality, _detail(walk)), sensor=walk.sensor)
-        for e, walk, quality in zip(embeddings, walks, qualities, strict=True)
-    ]
+    return [replace(walk, embedding=embedding) for walk, embedding in zip(unembedded, embeddings, strict=True)]
+
+
+def _described(measured: Measured, portraits: np.ndarray | None, detail: float | None) -> Template:
+    """All but the embedding."""
+    walk, stature, error, pace, oddness = measured
+    if walk.form is Form.DEPTH_IMAGES:  # they allow no portrait
+        return judged(np.empty(0), walk.modality, None, detail)
+    if portraits is None:
+        portraits = render(walk, Rendition.portrait_for(walk.modality))
+    template = judged(np.empty(0), walk.modality, judge(portraits), detail)
+    if template.fault or (template.whole or 1) < 1:  # part of a body has no stature
+        return template
+    stride = pace and pace * float(np.median([measures_of(portrait).stride_s for portrait in portraits]))
+    return replace(template, stature=stature, stature_error=error, pace=pace, stride=stride, oddness=oddness)
 
 
 def judged(embedding: np.ndarray, modality: Modality, quality: Quality | None, detail: float | None = None) -> Template:

@@ -1,11 +1,12 @@
 """Whether two walks are by one person."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from tcfdnet.gallery import evidence
+from tcfdnet.gallery.comparison import Compared, Surveys
 from tcfdnet.gallery.evidence import DEFAULT_RATE, LEAST_PEOPLE, Site
 from tcfdnet.gallery.search import shared_defect
 from tcfdnet.gallery.template import Template
@@ -25,10 +26,16 @@ class Verification:
     score: float  # x stands for a chance of one in 10^x
     chance: float | None
     reason: str
+    warnings: list[str] = field(default_factory=list)
 
 
 def verify(
-    model: "Recognizer", first: Template, second: Template, site: Site | None = None, fmr: float = DEFAULT_RATE
+    model: "Recognizer",
+    first: Template,
+    second: Template,
+    site: Site | None = None,
+    fmr: float = DEFAULT_RATE,
+    surveys: Surveys | None = None,
 ) -> Verification:
     """The same person, if different people would match as well in under `fmr` of comparisons.
 
@@ -40,9 +47,18 @@ def verify(
             return Verification(None, 0.0, None, f"The {which} walk cannot be used: {walk.fault}.")
     site, orders = site or Site(), [(first, second), (second, first)]
     apart = model.distance(first.embedding[None], second.embedding[None])[0]
-    on_site = [_on_site(model, site, *order, apart) for order in orders if order[1].modality in site.shelves]
+    surveyed, by_surveys = apart, None
+    if surveys and (first.survey or second.survey):
+        compared = Compared.of(surveys, second)
+        weight = compared.weights(first)
+        apart, surveyed = apart * np.maximum(weight, 1), compared.distances(first, model.metric) * weight
+        if surveys.strangers(second.survey) and not (first.defect and second.defect):
+            by_surveys = compared.rarities(first, model.metric)
+    on_site = [_on_site(model, site, *order, surveyed) for order in orders if order[1].modality in site.shelves]
     if (scores := [score for score in on_site if score is not None]) and len(scores) == len(on_site):
         score = min(scores)
+    elif by_surveys is not None:
+        score = float(by_surveys[0])
     else:
         score = min(float(evidence.pair_rarity(model, a, b.modality, apart)[0]) for a, b in orders)
         if doubt := _doubt(model, first, second):
@@ -70,7 +86,7 @@ def _doubt(model: "Recognizer", first: Template, second: Template) -> str | None
 def _on_site(model: "Recognizer", site: Site, probe: Template, other: Template, apart: np.ndarray) -> float | None:
     """The score of `other` as one more person of the gallery, or `None` if its people are no guide."""
     shelf = site.shelves[other.modality]
-    to_walks = model.distance(probe.embedding[None], shelf.embeddings)[0]
+    to_walks = shelf.distances(model, probe)
     if shared_defect(probe, other):
         to_walks[~shelf.seen_like(other)] = np.inf
     distances = np.sort(shelf.nearest(to_walks))

@@ -82,6 +82,11 @@ class Walk:
         return np.arange(len(self)) / self.fps if self.times is None else self.times - self.times[0]
 
     @property
+    def timed(self) -> np.ndarray:
+        """Each frame's seconds on its recording's clock."""
+        return self.elapsed if self.times is None else self.times
+
+    @property
     def seconds(self) -> float:
         return len(self) / self.fps
 

@@ -8,10 +8,8 @@ from tcfdnet.errors import TcfdnetError
 from tcfdnet.gallery import Gallery, Template
 from tcfdnet.gallery.calibration import LEAST_PEOPLE, Calibrated, fit_calibration
 from tcfdnet.gallery.index import shelves_of
-from tcfdnet.io.kinds import FRAME_SUFFIXES, is_bag, is_whole_file
-from tcfdnet.io.reading import reading
 from tcfdnet.progress import with_progress
-from tcfdnet.walk.checks import MIN_FRAMES
+from tcfdnet.workflows.passers import entries_of, walk_paths
 from tcfdnet.workflows.walks import walks_in
 
 
@@ -39,26 +37,10 @@ def describe(results: dict[str, Calibrated]) -> str:
 
 
 def _templates_in(gallery: Gallery, folder: Path, options: dict[str, Any]) -> Iterator[tuple[int, Template]]:
-    people = [path for path in _entries(folder) if path.is_dir()]
-    paths = [(person, path) for person, home in enumerate(people) for path in _walk_paths(home)]
+    people = [path for path in entries_of(folder) if path.is_dir()]
+    paths = [(person, path) for person, home in enumerate(people) for path in walk_paths(home)]
     for person, path in with_progress(paths, "Embedding"):
         found = walks_in(path, **options)
         if len(found) > 1:
             raise TcfdnetError(f"{path} holds {len(found)} walks. Cut out the right one with tcfdnet extract.")
         yield person, gallery.embed([found[0].walk])[0]
-
-
-def _walk_paths(path: Path) -> Iterator[Path]:
-    """The walks and recordings at or under `path`."""
-    entries = _entries(path) if path.is_dir() else []
-    frames = [entry for entry in entries if entry.suffix.lower() in FRAME_SUFFIXES]
-    if is_bag(path) or len(frames) >= MIN_FRAMES or is_whole_file(path):
-        yield path
-    else:
-        for entry in entries:
-            yield from _walk_paths(entry)
-
-
-def _entries(folder: Path) -> list[Path]:
-    with reading(folder, "a folder"):
-        return sorted(path for path in folder.iterdir() if not path.name.startswith("."))
