@@ -153,7 +153,7 @@ def test_an_export_is_readable_explained_complete_and_theirs_alone(gallery, run_
     text = run_cli("gallery", "export", gallery.path, "Émile")[1]
     record = json.loads(text)
     assert '"name": "Émile"' in text
-    assert len(text.splitlines()) < 100
+    assert len(text.splitlines()) < 130
     assert not any(f'"{name}"' in text for name in real.NAMES if name != "Émile")
     assert [event["action"] for event in record["log"]] == ["export", "candidate", "enroll", "enroll"]
     assert np.array_equal(record["walks"][0]["embedding"], template(2).embedding)

@@ -82,11 +82,11 @@ class Surveys:
         """Each sensor's mean embedding, drawn toward the site's by as much as chance would explain (James-Stein)."""
         known = {number: (one.passes, one.habits) for number, one in self.by_number.items() if one.habits}
         total = sum(passes for passes, _ in known.values())
-        centre = sum(passes / total * np.float32(habits.mean) for passes, habits in known.values())
+        centre = np.sum([passes / total * np.array(habits.mean) for passes, habits in known.values()], axis=0)
         means = {}
         for number, (passes, habits) in known.items():
-            own, noise = np.float32(habits.mean) - centre, REPEATS * habits.radius**2 * (1 / passes - 1 / total)
-            means[number] = centre + max(1 - noise / max(float(np.vdot(own, own)), 1e-12), 0) * own
+            own, noise = habits.mean - centre, REPEATS * habits.radius**2 * (1 / passes - 1 / total)
+            means[number] = (centre + max(1 - noise / max(own @ own, 1e-12), 0) * own).astype(np.float32)
         return means
 
     @cached_property

@@ -62,7 +62,8 @@ class WallCamera:
         for columns, rows, depths in zip(*self.project(passing.vertices), strict=True):
             left, top = max(int(columns.min()) - 4, 0), max(int(rows.min()) - 4, 0)
             image = np.full((int(rows.max()) - top + 5, int(columns.max()) - left + 5), NOTHING, np.float32)
-            rasterise(*np.float32([columns - left, rows - top, depths]), passing.faces, image)
+            across, down, away = np.array([columns - left, rows - top, depths], np.float32)
+            rasterise(across, down, away, passing.faces, image)
             cutouts.append(cut_out(Camera()._segment(image < NOTHING, rng), (left, top), self.picture[::-1]))
         return Walk(Form.MASKS, Masks(cutouts), LIDAR_FPS, "a simulated pass")
 

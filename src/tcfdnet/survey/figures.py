@@ -41,8 +41,8 @@ class Figure(NamedTuple):
         boxes, picture = walk.boxes, walk.picture
         if boxes is None or picture is None or not isinstance(walk.frames, Masks):
             return None
-        rows = np.flatnonzero((boxes[:, :2] > 0).all(axis=1) & (boxes[:, 2:] < picture).all(axis=1))
-        rows = rows[[walk.frames.cutouts[row].area > 0 for row in rows]] if len(rows) else rows
+        inside = (boxes[:, :2] > 0).all(axis=1) & (boxes[:, 2:] < picture).all(axis=1)
+        rows = np.flatnonzero(inside & [cutout.area > 0 for cutout in walk.frames.cutouts])
         rows = rows[:: len(rows) // MOST_FRAMES + 1]
         if len(rows) < MIN_FRAMES:
             return None
@@ -51,7 +51,7 @@ class Figure(NamedTuple):
         usual = np.abs(heights - smoothers(times)[0] @ heights) < HEIGHT_SLACK
         if usual.sum() < MIN_FRAMES:
             return None
-        marks = [_landmarks(walk.frames.cutouts[row].crop(), boxes[row]) for row in rows[usual]]
+        marks = [_landmarks(walk.frames.cutouts[row].crop(), boxes[row]) for row in rows[usual].tolist()]
         crowns, soles, axes = map(np.array, zip(*marks, strict=True))
         return cls(times[usual], crowns, soles, axes, picture, float(np.exp(np.median(heights))))
 

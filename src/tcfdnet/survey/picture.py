@@ -17,7 +17,7 @@ SUBPIXELS = 4  # bits
 def grid_png(camera: Camera, walked: np.ndarray, stills: Sequence[np.ndarray], caption: str) -> bytes:
     """`walked` holds the passers' places, as x + iy. The median of RGB `stills` shows the scene without them."""
     size = WIDTH, round(WIDTH * camera.picture[1] / camera.picture[0])
-    scene = np.full((size[1], size[0], 3), BLANK, np.uint8)
+    scene: np.ndarray = np.full((size[1], size[0], 3), BLANK, np.uint8)
     if len(stills) >= 5:
         scene = cv2.resize(np.median(stills, axis=0).astype(np.uint8)[..., ::-1], size, interpolation=cv2.INTER_CUBIC)
 

@@ -31,7 +31,7 @@ class Column(NamedTuple):
         rows = rows[:: len(rows) // MOST_FRAMES + 1]
         if len(rows) < MIN_FRAMES:
             return None
-        places, soles, crowns, gaps = map(np.array, zip(*(_ends(walk.frames[row]) for row in rows), strict=True))
+        places, soles, crowns, gaps = map(np.array, zip(*map(_ends, walk.take(rows).frames), strict=True))
         # On average, a body goes on for half a gap beyond the last beam that strikes it.
         gap = float(np.median(gaps))
         return cls(walk.timed[rows], places, soles - (gap + TIPS) / 2, crowns + (gap + TIPS) / 2, gap)

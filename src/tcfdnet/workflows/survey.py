@@ -61,7 +61,7 @@ def survey_site(
         except TcfdnetError as error:
             done.warnings.append(f"{names[one]} and {names[other]} are not linked. {error}")
     if _rescaled(surveys, links, seen):
-        links = {ends: pair_passers(*(seen[e] for e in ends), [surveys[e] for e in ends]) for ends in links}
+        links = {(a, b): pair_passers(seen[a], seen[b], [surveys[a], surveys[b]]) for a, b in links}
 
     gallery.set_surveys(
         {name: (passers.modality, survey) for name, passers, survey in zip(names, seen, surveys, strict=True)},
