@@ -53,8 +53,12 @@ class Bundle:
         return self.network.config
 
 
-def save_bundle(bundle: Bundle, folder: Path, card: str, overwrite: bool = False) -> None:
-    weights = {name: tensor.cpu().contiguous().numpy() for name, tensor in bundle.network.state_dict().items()}
+def save_bundle(bundle: Bundle, folder: Path, card: str, overwrite: bool = False, half: bool = False) -> None:
+    """With `half`, matrices are stored in float16, which halves the folder. They are widened when they are read."""
+    weights = {
+        name: (own.half() if half and own.is_floating_point() and own.ndim > 1 else own).cpu().contiguous().numpy()
+        for name, own in bundle.network.state_dict().items()
+    }
     with atomic_folder(folder, overwrite=overwrite) as draft:
         write_model(draft, msgspec.json.encode(bundle.network.blueprint), bundle.provenance, weights, bundle.cohort)
         (draft / CARD).write_text(card, "utf-8")
@@ -75,7 +79,7 @@ def add_graphs(model: StoredModel) -> None:
     write_graphs(model, _traced[model.blueprint])
 
 
-def load_bundle(folder: Path) -> Bundle:
+def load_bundle(folder: str | Path) -> Bundle:
     model = read_model(folder)
     return Bundle(network_of(model), model.provenance, model.cohort, model.fingerprint, model.folder)
 

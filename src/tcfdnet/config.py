@@ -123,6 +123,7 @@ class LossConfig(Settings, frozen=True):
     align: Weight = 0.5
     ortho: Weight = 0.1
     hsic: Weight = 0.1
+    adversary: Weight = 0.0  # the shared features must fool a classifier of the sensor
     contrastive: Weight = 0.0
     within: Weight = 0.0  # the contrastive term again, within each sensor
     traits: Weight = 0.0
@@ -133,6 +134,7 @@ class LossConfig(Settings, frozen=True):
     contrast_between: Literal["people", "walks"] = "people"
     ortho_squared: bool = True
     hsic_unit_length: bool = True
+    hsic_across_sensors: bool = False  # Eq. 26 on both sensors' rows together, not on each sensor's
 
 
 class TrainConfig(Settings, frozen=True):
@@ -144,6 +146,7 @@ class TrainConfig(Settings, frozen=True):
     short_clips: Share = 0.0  # the share of clips that see only part of their length, as a short walk does
     shift: Annotated[int, Meta(ge=0, le=16)] = 0  # the most pixels that a clip is moved sideways; half that upward
     stretch: Share = 0.0  # how far each person of a batch is reshaped into a new one, as a share of their size
+    distort: Share = 0.0  # how far each clip is warped on its own, as lenses, clothes and segmenters warp a walker
     known_stature: Share = 0.25  # the share of camera portraits that keep their stature, where it was measured
     patch_exchange: Share = 0.5
     optimizer: Literal["adam", "muon"] = "adam"
@@ -153,6 +156,8 @@ class TrainConfig(Settings, frozen=True):
     schedule: Literal["steps", "one_cycle"] = "steps"
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
     compile: bool = False
+    cuda_graph: bool = False  # on one GPU, replay a narrow network's step as one graph
+    recompute: bool = False  # the ResNet's activations, to save memory; one process turns it on when memory runs out
     seed: Whole = 0
     validation_people: Whole = 20  # held out of the training split; at most a fifth of it
     checkpoint_every: Count = 1000  # steps; validation runs then too

@@ -20,7 +20,8 @@ def save_one_step(data, out, *settings):
     sampler = Sampler(store, store.entries, recipe, fabric.global_rank, fabric.world_size)
     torch.manual_seed(0)
     objective = Objective(build_network(recipe.model), recipe.loss, torch.zeros(len(sampler.subjects), 0))
-    results = Learner(objective, recipe, fabric).backpropagate(sampler[0])
+    learner = Learner(objective, recipe, fabric)
+    results = learner.backpropagate(*learner.inputs_of(sampler[0]))
     results |= {name: weight.grad for name, weight in objective.named_parameters() if weight.requires_grad}
     results |= {name: buffer for name, buffer in objective.named_buffers() if "running" in name}
     if fabric.is_global_zero:

@@ -15,6 +15,7 @@ from tcfdnet.data.store import Store, has_modality, is_store
 from tcfdnet.errors import TcfdnetError
 from tcfdnet.evaluation.probing import linear_probe
 from tcfdnet.files import refuse_existing
+from tcfdnet.inference.folder import model_folder
 from tcfdnet.io import read_walk
 from tcfdnet.model.network import Features
 from tcfdnet.model.parts import horizontal_pyramid_pooling
@@ -35,8 +36,7 @@ def inspect(
             raise TcfdnetError(f"The picture's name must end in one of {', '.join(PICTURE_SUFFIXES)}.")
     if probe and not is_store(path):
         raise TcfdnetError(f"--probe needs a packed dataset, and {path} is not one. See tcfdnet prepare.")
-    if str(path) == "shipped" and not path.exists():
-        path = SHIPPED
+    path = path if path.exists() else model_folder(path)
     if is_bundle(path):
         if out:
             raise TcfdnetError("A model alone gives no picture. Inspect a walk, with --model.")

@@ -18,3 +18,9 @@ def linear_probe(features: np.ndarray, labels: np.ndarray, walks: np.ndarray) ->
     classifier = make_pipeline(StandardScaler(), RidgeClassifierCV(np.logspace(0, 4, 5)))
     scores = cross_val_score(classifier, features, labels, groups=walks, cv=StratifiedGroupKFold(FOLDS))
     return round(100 * float(scores.mean()), 1)
+
+
+def variance_share(features: np.ndarray, labels: np.ndarray) -> float:
+    """The percentage of the features' variance that lies between the labels' means. It can fall where a probe is sure."""
+    within = sum(np.sum(labels == label) * features[labels == label].var(axis=0).sum() for label in np.unique(labels))
+    return round(100 * float(1 - within / len(labels) / features.var(axis=0).sum()), 2)

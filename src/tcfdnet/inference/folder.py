@@ -17,6 +17,7 @@ from tcfdnet.errors import TcfdnetError
 from tcfdnet.files import read_versioned_json
 from tcfdnet.inference.fingerprint import digest, format_1_fingerprint, rendition_versions
 from tcfdnet.inference.provenance import Provenance
+from tcfdnet.shipped import SHIPPED
 from tcfdnet.walk import Modality
 
 FORMAT_VERSION = 2
@@ -78,7 +79,13 @@ def write_model(
     return seals["fingerprint"]
 
 
-def read_model(folder: Path) -> StoredModel:
+def model_folder(name: str | Path) -> Path:
+    """The word `shipped` names the shipped model, unless a model here has that name."""
+    return SHIPPED if str(name) == "shipped" and not is_model(Path(name)) else Path(name)
+
+
+def read_model(name: str | Path) -> StoredModel:
+    folder = model_folder(name)
     if not is_model(folder):
         hint = f" Did you mean {folder / 'model'}?" if is_model(folder / "model") else ""
         raise TcfdnetError(f"{folder} is not a model folder: it has no {DESCRIPTION}.{hint}")
@@ -107,6 +114,7 @@ def read_model(folder: Path) -> StoredModel:
                 f"{version}. Use the release that trained it, which its {CARD} names."
             )
     cohort = {Modality(name.removeprefix("cohort.")): own.astype(np.float32) for name, own in rows.items()}
+    weights = {name: own.astype(np.float32) if own.dtype == np.float16 else own for name, own in weights.items()}
     blueprint = bytes(description.blueprint)
     return StoredModel(folder.resolve(), seals["fingerprint"], config, blueprint, provenance, weights, cohort)
 

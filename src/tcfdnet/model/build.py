@@ -8,11 +8,13 @@ from tcfdnet.config import ModelConfig
 from tcfdnet.errors import TcfdnetError
 from tcfdnet.model.network import Blueprint, TCFDNet
 from tcfdnet.model.pretrained import encode_texts, load_vision_tower
+from tcfdnet.model.tower import VisionTower
 from tcfdnet.text import load_dictionary
 from tcfdnet.walk import Modality
 
 
-def build_network(config: ModelConfig) -> TCFDNet:
+def build_network(config: ModelConfig, tower: VisionTower | None = None) -> TCFDNet:
+    """`tower` stands in for the vision tower that `config` names."""
     texts: dict[Modality, list[str]] = {}
     features = torch.empty(0, 0)
     if config.tfd:
@@ -24,7 +26,7 @@ def build_network(config: ModelConfig) -> TCFDNet:
         features = encode_texts(config.tower, camera + lidar)
         if config.text == "swapped":
             texts, features = ({Modality.CAMERA: lidar, Modality.LIDAR: camera}, features.roll(len(lidar), dims=0))
-    tower = load_vision_tower(config.tower) if config.vit else None
+    tower = (tower or load_vision_tower(config.tower)) if config.vit else None
     network = TCFDNet(Blueprint(config, tower.shape if tower else None, texts, features.shape[1]))
     if tower:
         network.tower.load_state_dict(tower.state_dict())

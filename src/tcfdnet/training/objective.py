@@ -5,11 +5,12 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from tcfdnet.config import LossConfig
-from tcfdnet.model.losses.disentanglement import alignment_loss, hsic_loss, orthogonality_loss
+from tcfdnet.model.losses.disentanglement import SensorAdversary, alignment_loss, hsic_loss, orthogonality_loss
 from tcfdnet.model.losses.distillation import distillation_loss
 from tcfdnet.model.losses.identity import BNNeck, contrastive_loss, cross_entropy_loss, cross_modal_triplet_loss
 from tcfdnet.model.losses.proxies import TraitProxies
 from tcfdnet.model.network import Features, TCFDNet
+from tcfdnet.model.parts import horizontal_pyramid_pooling
 from tcfdnet.training.distributed import gather
 from tcfdnet.walk import Modality
 
@@ -32,6 +33,8 @@ class Objective(nn.Module):
             self.register_buffer("traits", (traits - traits.mean(0)) / (traits.std(0) + 1e-3), persistent=False)
         if config.traits:
             self.tape_measure = nn.Linear(parts * dim, traits.shape[1])
+        if config.adversary:
+            self.adversary = SensorAdversary(network.config.parts * network.config.dim)
         if config.proxies:
             self.proxies = TraitProxies(traits.shape[1], parts * dim)
 
@@ -41,6 +44,9 @@ class Objective(nn.Module):
         with torch.autocast(people.device.type, enabled=False):
             camera, lidar = map(gather, features.embeddings.chunk(2))
             terms = self._identity_terms(camera, lidar, people, walks) | self._text_terms(features)
+            if self.config.adversary:
+                strips = horizontal_pyramid_pooling(features.shared.float(), self.network.config.parts)
+                terms["adversary"] = self.adversary(*map(gather, strips.flatten(1).chunk(2)))
             loss = torch.stack([getattr(self.config, name) * term for name, term in terms.items()]).sum()
             directions = F.normalize(torch.stack([camera, lidar]).detach().flatten(2), dim=2)
             return terms | {"loss": loss, "spread": directions.var(dim=1).sum(dim=1).sqrt().min()}
@@ -86,4 +92,8 @@ class Objective(nn.Module):
                 }
             )
         camera, lidar = by_modality
-        return {name: (camera[name] + lidar[name]) / 2 for name in camera}
+        terms = {name: (camera[name] + lidar[name]) / 2 for name in camera}
+        if self.config.hsic_across_sensors:
+            shared, specific = (gather(rows).float() for rows in (features.shared, features.specific))
+            terms["hsic"] = hsic_loss(shared, specific, self.config.hsic_unit_length)
+        return terms

@@ -37,18 +37,24 @@ class Muon(torch.optim.Optimizer):
     PyTorch's own takes no convolutions, and works in bfloat16, which most CPUs only emulate.
     """
 
+    found_inf = torch.zeros(())  # 1 skips the next step whole, as it does in PyTorch's fused optimisers
+
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
+        taken = self.found_inf == 0
         for group in self.param_groups:
+            rate, freshness = group["lr"] * taken, (1 - MOMENTUM) * taken
+            kept = 1 - rate * group["weight_decay"]
             for weight in group["params"]:
+                if weight.grad is None:
+                    continue
                 if not self.state[weight]:
                     self.state[weight]["momentum"] = torch.zeros_like(weight)
-                momentum = self.state[weight]["momentum"].lerp_(weight.grad, 1 - MOMENTUM)
-                ahead = weight.grad.lerp(momentum, MOMENTUM)
+                gradient = weight.grad.where(taken, 0)
+                ahead = gradient.lerp(self.state[weight]["momentum"].lerp_(gradient, freshness), MOMENTUM)
                 # Only the separate FCs have three axes. Their matrices are stacked into one.
                 update = orthogonalise(ahead.flatten(0, 1) if weight.ndim == 3 else ahead.flatten(1))
-                weight.mul_(1 - group["lr"] * group["weight_decay"])
-                weight.add_(update.view(weight.shape), alpha=-0.2 * group["lr"] * max(update.shape) ** 0.5)
+                weight.mul_(kept).addcmul_(update.view(weight.shape), rate, value=-0.2 * max(update.shape) ** 0.5)
 
 
 def make_optimizers(module: nn.Module, config: TrainConfig) -> list[torch.optim.Optimizer]:

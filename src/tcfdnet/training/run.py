@@ -14,6 +14,10 @@ from tcfdnet.model.network import Blueprint
 
 FORMAT_VERSION = 1
 RECORD, CHECKPOINT = "run.json", "checkpoint.pt"
+MAY_CHANGE = {
+    f"train.{key}"
+    for key in ("steps", "checkpoint_every", "learning_rate", "precision", "compile", "cuda_graph", "recompute")
+}
 
 
 class Record(msgspec.Struct, frozen=True):
@@ -42,8 +46,7 @@ def read_record(run: Path) -> Record:
 def refuse_changes(run: Path, record: Record, recipe: Recipe, dataset: str, teacher: str | None) -> None:
     """A run resumes only as the run that it was."""
     old, new = (flatten(msgspec.to_builtins(settings)) for settings in (record.recipe, recipe))
-    may_change = ("train.steps", "train.checkpoint_every", "train.precision", "train.compile", "train.learning_rate")
-    if changed := [key for key in old if old[key] != new[key] and key not in may_change]:
+    if changed := [key for key in old if old[key] != new[key] and key not in MAY_CHANGE]:
         # As JSON, which `--set` reads back.
         listed = ", ".join(f"{key}={msgspec.json.encode(old[key]).decode()}" for key in changed)
         raise TcfdnetError(f"{run} was started with {listed}. Resume it with the same settings.")

@@ -12,7 +12,7 @@ import torch
 from lightning_fabric import Fabric
 from lightning_fabric.loggers import TensorBoardLogger
 
-from tcfdnet.bundle import SHIPPED, Bundle, Provenance, load_bundle, save_bundle
+from tcfdnet.bundle import Bundle, Provenance, load_bundle, save_bundle
 from tcfdnet.config import ModelConfig, Recipe, load_recipe
 from tcfdnet.data.sampler import Sampler
 from tcfdnet.data.store import Entry, Store, has_modality, is_store
@@ -72,13 +72,13 @@ def train(
     if bool(teacher) != bool(config.loss.distillation):
         raise TcfdnetError("--teacher and loss.distillation go together. The recipe distil sets the second.")
     earlier = _earlier_record(run, resume)
-    start = load_bundle(_model_folder(init)) if init and not earlier else None
+    start = load_bundle(init) if init and not earlier else None
     if earlier and earlier.started_from:
         config = _with_network_of(earlier.blueprint.config, config, load_recipe(recipe))
     elif start:
         config = _with_network_of(start.network.config, config, load_recipe(recipe))
     fabric = start_fabric(config.train, device, TensorBoardLogger(run, name="curves", version=""))
-    tutor = load(_model_folder(teacher), device, sharded=True) if teacher else None
+    tutor = load(teacher, device, sharded=True) if teacher else None
     store = _open_store(Path(data), run, fabric)
     learn_from, held_out = hold_out(store.select("train"), config.train.validation_people)
     config = _for_sensors_in(learn_from, config)
@@ -163,10 +163,6 @@ def _new_record(start: Bundle, sampler: Sampler, held_out: list[Entry], teacher:
         simulated=store.manifest.simulated and start.provenance.simulated and (not teacher or teacher.simulated),
         teacher=teacher.fingerprint if teacher else None,
     )
-
-
-def _model_folder(name: str | Path) -> Path:
-    return SHIPPED if str(name) == "shipped" else Path(name)
 
 
 def _open_store(data: Path, run: Path, fabric: Fabric) -> Store:
