@@ -2,7 +2,7 @@
 
     python benchmarks/gpu_memory.py DATA [--card-gib 15] [RECIPE...]
 
-The peak is of the tensors of a step. The driver takes about 0.6 GiB more, and training frames use memory only if it is free.
+The peak is of the tensors of a step. The driver needs some more, and training frames take only what is free.
 """
 
 import argparse

@@ -2,9 +2,9 @@
 
     python benchmarks/text_trial.py benchmark trial --test avatars --device cuda
 
-Each row is what `tcfdnet ablate` would train. Here a seed's rows learn side by side from the same batches, so the frozen
-tower, which is most of the work, sees each image once. Each seed leaves `seedN.json` in the output folder, and is not
-run again. See docs/trial.md.
+Each row is what `tcfdnet ablate` would train. Here a seed's rows learn side by side from the same batches, so the
+frozen tower, which is most of the work, sees each image once. Each seed leaves `seedN.json` in the output folder, and
+is not run again. See docs/trial.md.
 """
 
 import argparse
@@ -24,9 +24,9 @@ from tcfdnet.data.store import Store
 from tcfdnet.evaluation import CROSS_MODAL, OVERALL, Embeddings, score
 from tcfdnet.evaluation.probing import linear_probe, variance_share
 from tcfdnet.inference import Recognizer
+from tcfdnet.model.base import Features
 from tcfdnet.model.build import build_network
 from tcfdnet.model.inputs import encode_inputs
-from tcfdnet.model.network import Features
 from tcfdnet.model.parts import horizontal_pyramid_pooling
 from tcfdnet.model.pretrained import load_vision_tower, save_distilled
 from tcfdnet.model.tower import VisionTower

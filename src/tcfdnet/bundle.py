@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -18,7 +19,8 @@ from tcfdnet.inference.folder import CARD, WEIGHTS, StoredModel, read_model, wri
 from tcfdnet.inference.folder import is_model as is_bundle
 from tcfdnet.inference.graphs import how_to_add_graphs, write_graphs
 from tcfdnet.inference.provenance import Provenance
-from tcfdnet.model.network import Blueprint, TCFDNet
+from tcfdnet.model.base import Blueprint, Network
+from tcfdnet.model.network import network_for
 from tcfdnet.shipped import SHIPPED
 from tcfdnet.walk import Modality
 
@@ -42,7 +44,7 @@ _traced: dict[bytes, dict[Modality, bytes]] = {}
 
 @dataclass
 class Bundle:
-    network: TCFDNet
+    network: Network
     provenance: Provenance = field(default_factory=Provenance)
     cohort: dict[Modality, np.ndarray] = field(default_factory=dict)
     fingerprint: str = ""  # set by `load_bundle`, as is the folder
@@ -73,7 +75,7 @@ def add_graphs(model: StoredModel) -> None:
     """Write the graphs that let a model run without PyTorch. Its fingerprint stays as it is."""
     from tcfdnet.training.tracing import Embedder, trace
 
-    if model.blueprint not in _traced:
+    if model.blueprint not in _traced or model.config.own_code:  # a user's code may have changed meanwhile
         network = network_of(model)
         _traced[model.blueprint] = {m: trace(Embedder(network, m)).SerializeToString() for m in model.sensors}
     write_graphs(model, _traced[model.blueprint])
@@ -91,11 +93,11 @@ class _Uninitialised(TorchFunctionMode):
         return None if function is torch.nn.init.kaiming_uniform_ else function(*arguments, **options or {})
 
 
-def network_of(model: StoredModel) -> TCFDNet:
+def network_of(model: StoredModel) -> Network:
     """It shares the memory of the model's weights."""
     try:
-        with _Uninitialised():
-            network = TCFDNet(msgspec.json.decode(model.blueprint, type=Blueprint))
+        with nullcontext() if model.config.own_code else _Uninitialised():
+            network = network_for(msgspec.json.decode(model.blueprint, type=Blueprint))
         network.load_state_dict({name: torch.from_numpy(array) for name, array in model.weights.items()}, assign=True)
     except (msgspec.ValidationError, RuntimeError) as error:
         raise TcfdnetError(f"{model.folder / WEIGHTS} does not fit the network that it describes: {error}") from error

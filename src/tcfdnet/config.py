@@ -1,4 +1,4 @@
-"""Typed settings, and the TOML recipes that fill them. The defaults are the paper's."""
+"""Typed settings, and the TOML recipes that fill them. The defaults are the paper's, where it gives one."""
 
 import difflib
 import tomllib
@@ -19,7 +19,13 @@ Count = Annotated[int, Meta(ge=1, le=65_536)]
 Whole = Annotated[int, Meta(ge=0, le=10**9)]
 Weight = Annotated[float, Meta(ge=0, le=1e6)]
 Share = Annotated[float, Meta(ge=0, le=1)]
-Block = Literal["adapter", "stances", "resnet", "rhythm", "measures", "mf", "sw", "texts", "tfd", "fse", "fcs", "merge"]
+Block = Literal[
+    "adapter", "stances", "resnet", "rhythm", "measures", "mf", "sw", "texts", "tfd", "fse", "fcs", "merge",
+    "encoder", "own",
+]  # fmt: skip
+OwnClass = Annotated[str, Meta(pattern=r"\A(\w+(\.\w+)*:\w+)?\Z")]  # module:Class, or empty
+Options = dict[str, bool | int | Annotated[float, Meta(ge=-1e300, le=1e300)] | str]
+OPTIONS = "model.options.", "loss.options."
 
 
 class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -65,8 +71,19 @@ class ModelConfig(Settings, frozen=True):
     merged_dim: Annotated[int, Meta(ge=0, le=65_536)] = 0  # the length of one merged vector; 0 keeps the parts
     mirror: bool = False
     stature_weight: Share = 0.0  # of a code for a gathered walk's stature, which joins its merged vector when embedding
+    # A user's own parts
+    network: OwnClass = ""  # in place of TCFDNet
+    encoder: OwnClass = ""  # from a clip to one image, in place of frames, stances or a portrait's pictures
+    encoder_channels: Annotated[int, Meta(ge=3, le=1024)] = 3
+    options: Options = {}  # keyword arguments for either
 
     def __post_init__(self) -> None:
+        if self.network and self.encoder:
+            raise ValueError("encoder is a part of TCFDNet, so it cannot go with another network")
+        if self.options and not self.own_code:
+            raise ValueError("options are for a network or an encoder of your own")
+        if self.encoder and self.stance_window not in (0, self.frames):
+            raise ValueError("an encoder makes one image of a clip, so stance_window must be 0 or equal frames")
         if not (self.vit or self.resnet):
             raise ValueError("vit and resnet cannot both be off")
         if self.mf and not (self.vit and self.resnet):
@@ -88,12 +105,16 @@ class ModelConfig(Settings, frozen=True):
         return self.sensors in ("both", sensor)
 
     @property
+    def own_code(self) -> str:
+        return self.network or self.encoder
+
+    @property
     def dim(self) -> int:
         return self.widths[-1]
 
     @property
     def images_per_clip(self) -> int:
-        return self.frames // (self.stance_window or 1)
+        return 1 if self.encoder else self.frames // (self.stance_window or 1)
 
     @property
     def grid(self) -> tuple[int, int]:
@@ -135,6 +156,16 @@ class LossConfig(Settings, frozen=True):
     ortho_squared: bool = True
     hsic_unit_length: bool = True
     hsic_across_sensors: bool = False  # Eq. 26 on both sensors' rows together, not on each sensor's
+    own: OwnClass = ""  # a further term, from the user's module
+    own_weight: Weight = 1.0
+    options: Options = {}  # its keyword arguments
+
+    def __post_init__(self) -> None:
+        if self.options and not self.own:
+            raise ValueError("options are for a loss of your own")
+
+    def weight_of(self, term: str) -> float:
+        return self.own_weight if term == "own" else getattr(self, term)
 
 
 class TrainConfig(Settings, frozen=True):
@@ -173,8 +204,10 @@ class Recipe(Settings, frozen=True):
             raise ValueError("train.patch_exchange needs train.paired")
         if self.loss.contrast_between == "walks" and not self.train.paired:
             raise ValueError("loss.contrast_between=walks needs train.paired")
-        if not (self.loss.triplet or self.loss.cross_entropy or self.loss.contrastive):
+        if not (self.loss.triplet or self.loss.cross_entropy or self.loss.contrastive or self.loss.own):
             raise ValueError("one of loss.triplet, loss.cross_entropy and loss.contrastive must be above 0")
+        if self.model.network and self.loss.adversary:
+            raise ValueError("loss.adversary needs TCFDNet's shared features")
 
 
 def recipe_names() -> list[str]:
@@ -183,11 +216,16 @@ def recipe_names() -> list[str]:
 
 def load_recipe(source: str | Path, overrides: Mapping[str, Any] | Iterable[str] = ()) -> Recipe:
     """Read a shipped recipe or a TOML file, then apply `section.key=value` overrides."""
-    settings = _read(source, seen=())
-    settings.update(overrides if isinstance(overrides, Mapping) else map(_split, overrides))
+    given = dict(overrides if isinstance(overrides, Mapping) else map(_split, overrides))
+    settings = _read(source, seen=()) | given
     defaults = flatten(msgspec.to_builtins(Recipe()))
     sections: dict[str, dict[str, Any]] = {}
     for key, value in settings.items():
+        if key.startswith(OPTIONS):
+            section, _, name = key.split(".", 2)
+            options = sections.setdefault(section, {}).setdefault("options", {})
+            options[name] = _as_written(value, None) if key in given else value
+            continue
         if key not in defaults:
             (closest,) = difflib.get_close_matches(key, defaults, n=1, cutoff=0)
             raise TcfdnetError(f"There is no setting {key!r}. Did you mean {closest}?")

@@ -9,7 +9,9 @@ from safetensors.numpy import load_file, save_file
 
 import tcfdnet
 from tcfdnet import Modality, TcfdnetError
+from tcfdnet.bundle import load_bundle, save_bundle
 from tcfdnet.config import ModelConfig
+from tcfdnet.data.store import Store
 from tcfdnet.inference import fingerprint, folder
 from tcfdnet.inference.folder import read_model, write_model
 from tcfdnet.inference.provenance import Provenance, TrainedSubjects
@@ -130,3 +132,19 @@ def test_a_recognizer_knows_its_folder_and_whether_it_is_the_default():
     chosen = default.load_another(SHIPPED)
     assert (default.folder, default.is_default) == (SHIPPED.resolve(), True)
     assert (chosen.folder, chosen.is_default) == (SHIPPED.resolve(), False)
+
+
+def test_a_model_stored_in_half_precision_is_half_the_size_and_embeds_alike(tiny_model_folder, simulated, tmp_path):
+    save_bundle(load_bundle(tiny_model_folder), tmp_path / "half", "", half=True)
+    folders, store = (tiny_model_folder, tmp_path / "half"), Store(simulated)
+    whole, half = ((own / "weights.safetensors").stat().st_size for own in folders)
+    assert half < 0.6 * whole
+    models = [tcfdnet.load(own, engine="onnx") for own in folders]
+    expected, found = (model.embed_packed(store, store.entries[:3], Modality.LIDAR) for model in models)
+    assert 0 < np.linalg.norm(found - expected) < 0.01 * np.linalg.norm(expected)
+
+
+def test_the_word_shipped_names_the_shipped_model_unless_a_model_here_has_that_name(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert read_model("shipped").fingerprint == SHIPPED.name
+    assert written(tmp_path / "shipped") == read_model("shipped").fingerprint

@@ -9,8 +9,9 @@ import pytest
 from tcfdnet import evaluate
 from tcfdnet.evaluation import CROSS_MODAL, Embeddings, score
 from tcfdnet.reports.evaluation import worst_misses, write_report
-from tcfdnet.reports.figures import view_matrix
+from tcfdnet.reports.figures import draw_plates
 from tcfdnet.reports.tables import spread_table
+from tcfdnet.reports.views import view_matrix
 
 HOSTILE = "=<b>$\\x$&_%"
 
@@ -55,6 +56,50 @@ def test_latex_escapes_labels(written):
     assert row in outputs["latex"].read_text(encoding="utf-8")
 
 
+def test_the_page_defines_every_measure_that_it_shows(written):
+    page = written[1]["report"].read_text(encoding="utf-8")
+    headings = set(re.findall(r'<th scope="col" class="number">(.*?)</th>', page)) - {
+        "Camera to LiDAR",
+        "LiDAR to camera",
+    }
+    assert len(headings) > 6
+    assert headings | {"EER", "FNIR", "FPIR"} <= set(re.findall("<dt>(.*?)</dt>", page))
+
+
+def small_evaluation(views=("000", "090"), condition="01-nm"):
+    walks = [
+        (p, c, v)
+        for p in range(10)
+        for c in ("00-nm", condition)
+        for v in views
+        if (c, v) != ("00-nm", views[1]) or p < 3
+    ]
+    vectors = np.random.default_rng(0).normal(size=(2, len(walks), 1, 4))
+    return score(*(Embeddings(own, *zip(*walks, strict=True)) for own in vectors))
+
+
+def test_the_error_curves_stop_at_one_false_alarm():
+    plate = next(plate for plate in draw_plates(small_evaluation()) if plate.name == "det")
+    searches, pairs, _ = plate.figure.axes[0].lines
+    assert (searches.get_xdata().min(), pairs.get_xdata().min()) == pytest.approx((100 / 20, 100 / (20 * 13 - 26)))
+
+
+def test_view_cells_give_their_probes_and_the_people_ranked():
+    evaluation = small_evaluation()
+    matrix = view_matrix(evaluation, evaluation.directions["camera_to_lidar"])
+    assert (matrix.probes.tolist(), matrix.people) == ([[10, 3], [10, 3]], [10, 3])
+
+
+@pytest.mark.filterwarnings("error:Glyph")
+def test_long_and_non_latin_labels_are_spelt_out_beside_the_figures(tmp_path):
+    views = "the corridor of the north wing, east", "the corridor of the north wing, west"
+    plates = [plate for plate in draw_plates(small_evaluation(views, "携带背包")) if plate.key]
+    write_report(tmp_path / "report.html", "Labels", [], plates=plates)
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert all(line in page for line in ("[1] 携带背包", f"[1] {views[0]}", f"[2] {views[1]}"))
+    assert [tick.get_text()[:3] for tick in plates[1].figure.axes[0].get_yticklabels()] == ["[1]", "[2]"]
+
+
 def test_repeated_runs_show_as_mean_and_spread(tmp_path):
     table = spread_table("Ablations", {"full": {"Rank-1": [50, 54], "Rank-5": [80]}, "no text": {"Rank-1": [40, 40]}})
     assert table.rows == [["full", "52.0 ± 2.8", "80.0"], ["no text", "40.0 ± 0.0", "-"]]
@@ -85,5 +130,5 @@ def test_the_view_matrix_is_opengaits(shared):
     labels = [data[key] for key in ("subject", "condition", "view")]
     evaluation = score(Embeddings(data["camera"], *labels), Embeddings(data["lidar"], *labels), "sustech1k")
     for direction in CROSS_MODAL:
-        matrix, _, _ = view_matrix(evaluation, evaluation.directions[direction])
+        matrix = view_matrix(evaluation, evaluation.directions[direction]).rank1
         np.testing.assert_allclose(matrix, data[f"cells_{direction}_euclidean"][-1, 0], atol=0.0051)

@@ -33,6 +33,7 @@ class Handler(BaseHTTPRequestHandler):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         number = len(mock.requests)
         mock.requests.append(request["messages"])
+        mock.limits.append({key: value for key, value in request.items() if key.endswith("tokens")})
         mock.keys.add(self.headers["Authorization"])
         asked = request["messages"][-1]["content"]
         if view := re.search(r"Caption: (.*)\.\n.* person is (.*)", asked):
@@ -61,6 +62,7 @@ def mock(monkeypatch):
     monkeypatch.setattr(logging.getLogger("tcfdnet"), "handlers", [])
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.requests, server.keys, server.script, server.closing = [], set(), {}, threading.Event()
+        server.limits = []
         server.url = f"http://127.0.0.1:{server.server_port}/v1"
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         yield server
@@ -87,6 +89,12 @@ def test_each_round_gives_every_sensor_and_view_an_entry(build, mock, out):
     assert dictionary.texts("lidar")[6] == "A LiDAR scan of walker 9, crossing from left to right."
     assert find_problems(dictionary) == []
     assert (len(mock.requests), list(out.parent.iterdir())) == (3 * ROUND, [out])
+
+
+def test_the_token_limit_has_its_older_name_until_a_server_asks_for_the_newer(build, mock):
+    mock.script[1] = 400, '{"error": {"message": "Unsupported parameter. Use max_completion_tokens instead."}}'
+    assert build("--max-tokens", 50)[0] == 0
+    assert mock.limits == [{"max_tokens": 50}] * 2 + [{"max_completion_tokens": 50}] * (ROUND - 1)
 
 
 def test_rounds_form_one_conversation_whose_prompt_is_recorded(build, mock, out):

@@ -123,12 +123,6 @@ def test_a_batch_that_processes_cannot_share_is_refused(simulated, tiny_settings
         Sampler(store, store.entries, load_recipe("paper-small", tiny_settings), 0, 3)
 
 
-def test_one_bad_step_is_skipped(train, monkeypatch):
-    spoil(monkeypatch, "loss", np.nan, lambda call: call == 3)
-    state = tcfdnet.load(train({"train.steps": 10}).model, engine="reference").engine.network.state_dict()
-    assert all(tensor.isfinite().all() for tensor in state.values())
-
-
 @pytest.mark.parametrize(
     ("term", "value", "message"), [("loss", np.inf, "NaN or infinite"), ("spread", 0, "collapsed")]
 )

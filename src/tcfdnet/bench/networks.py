@@ -3,8 +3,9 @@
 import torch
 
 from tcfdnet.config import ModelConfig
+from tcfdnet.model.base import Blueprint, Network
 from tcfdnet.model.build import build_network
-from tcfdnet.model.network import Blueprint, TCFDNet
+from tcfdnet.model.network import TCFDNet
 from tcfdnet.model.tower import TowerShape
 from tcfdnet.text import load_dictionary
 from tcfdnet.walk import Modality
@@ -22,10 +23,10 @@ CLIP_B16 = TowerShape(
 )
 
 
-def network_to_time(config: ModelConfig) -> TCFDNet:
+def network_to_time(config: ModelConfig) -> Network:
     """The same weights at every call."""
     torch.manual_seed(0)
-    if config.tower != ModelConfig().tower:
+    if config.network or config.tower != ModelConfig().tower:
         return build_network(config)
     texts = {modality: load_dictionary().texts(modality) for modality in Modality}
     return TCFDNet(Blueprint(config, CLIP_B16 if config.vit else None, texts, CLIP_B16.out))

@@ -1,4 +1,4 @@
-"""Commands on whole datasets: prepare and evaluate."""
+"""Commands on whole datasets: prepare, evaluate and compare."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -25,6 +25,16 @@ LayoutOption = Annotated[str | None, typer.Option("--layout", help=f"{KINDS}. De
 SplitOption = Annotated[
     Path | None, typer.Option("--split", metavar="FILE", help="A JSON file with TRAIN_SET and TEST_SET.")
 ]
+ProtocolOption = Annotated[str | None, typer.Option("--protocol", help=f"{KINDS}. Default: the dataset's.")]
+MetricOption = Annotated[str | None, typer.Option("--metric", help="euclidean or cosine. Default: the model's.")]
+DirectionOption = Annotated[
+    list[str] | None,
+    typer.Option("--direction", help="Such as lidar_to_lidar, or all; may be repeated. Default: both across sensors."),
+]
+ListedOption = Annotated[
+    str, typer.Option("--gallery", help="FreeGait's gallery: all (walks outside PROBE_SET) or listed (GALLERY_SET).")
+]
+ResamplesOption = Annotated[int, typer.Option("--resamples", help="Bootstrap draws for the 95% intervals; 0 for none.")]
 
 
 def _output(help_text: str, metavar: str = "FILE") -> typer.models.OptionInfo:
@@ -85,21 +95,16 @@ def prepare(
 @app.command()
 def evaluate(
     data: Annotated[Path, typer.Argument(help="A dataset, packed or not, or an .npz of embeddings.")],
-    protocol: Annotated[str | None, typer.Option(help=f"{KINDS}. Default: the dataset's.")] = None,
-    metric: Annotated[str | None, typer.Option(help="euclidean or cosine. Default: the model's.")] = None,
-    direction: Annotated[
-        list[str] | None,
-        typer.Option(help="Such as lidar_to_lidar, or all; may be repeated. Default: both across sensors."),
-    ] = None,
-    gallery: Annotated[
-        str, typer.Option(help="FreeGait's gallery: all (walks outside PROBE_SET) or listed (GALLERY_SET).")
-    ] = "all",
+    protocol: ProtocolOption = None,
+    metric: MetricOption = None,
+    direction: DirectionOption = None,
+    gallery: ListedOption = "all",
     layout: LayoutOption = None,
     split: SplitOption = None,
     fpir: Annotated[
         list[float] | None, typer.Option(help="Report FNIR at this FPIR; may be repeated. Default: 0.003, 0.01, 0.1.")
     ] = None,
-    resamples: Annotated[int, typer.Option(help="Bootstrap draws for the 95% intervals; 0 for none.")] = 1000,
+    resamples: ResamplesOption = 1000,
     enrolled: Annotated[
         list[int] | None,
         typer.Option(help="Report the names given by galleries of this many; may be repeated. Default: 10."),
@@ -150,3 +155,51 @@ def evaluate(
     )
     if is_main_process():
         answer(document, document_text(document), as_json)
+
+
+@app.command()
+def compare(
+    data: Annotated[Path, typer.Argument(help="A dataset, packed or not.")],
+    models: Annotated[
+        list[Path], typer.Argument(metavar="MODEL...", help="Model folders, `shipped`, or .npz files of embeddings.")
+    ],
+    protocol: ProtocolOption = None,
+    metric: MetricOption = None,
+    direction: DirectionOption = None,
+    gallery: ListedOption = "all",
+    layout: LayoutOption = None,
+    split: SplitOption = None,
+    resamples: ResamplesOption = 2000,
+    csv: Annotated[Path | None, _output("Write the figures as CSV.")] = None,
+    latex: Annotated[Path | None, _output("Write the tables as LaTeX.")] = None,
+    report: Annotated[Path | None, _output("Write a self-contained HTML report.")] = None,
+    device: DeviceOption = "auto",
+    engine: EngineOption = "auto",
+    as_json: JsonOption = False,
+) -> None:
+    """Score models on the same probes, and say whether each is better than the first.
+
+    Example: tcfdnet compare packed shipped run/model
+    """
+    from tcfdnet.evaluation.compare import compare
+    from tcfdnet.parallel import is_main_process
+    from tcfdnet.reports.comparison import comparison_text
+
+    document = compare(
+        data,
+        models,
+        protocol=protocol,
+        metric=metric,
+        directions=direction,
+        gallery=gallery,
+        layout=layout,
+        split=split,
+        resamples=resamples,
+        csv=csv,
+        latex=latex,
+        report=report,
+        device=device,
+        engine=engine,
+    )
+    if is_main_process():
+        answer(document, comparison_text(document), as_json)

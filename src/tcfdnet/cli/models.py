@@ -23,7 +23,7 @@ app = typer.Typer()
 
 @app.command()
 def embed(
-    walks: Annotated[list[Path], typer.Argument(metavar="WALK...")],
+    walks: Annotated[list[Path], typer.Argument(metavar="WALK...", help="Walks, or one whole dataset.")],
     out: Annotated[Path, typer.Option(metavar="FILE.npz", help="Gets embeddings, walks, modalities and model.")],
     model: ModelOption = None,
     device: DeviceOption = "auto",
@@ -34,11 +34,22 @@ def embed(
     sensor_at: SensorAtOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Write each walk's embedding to a file. The same command runs under torchrun."""
+    """Write each walk's embedding to a file. evaluate reads that of a dataset. It also runs under torchrun."""
     from tcfdnet.parallel import is_main_process
     from tcfdnet.workflows.embed import embed_files
 
-    shape = embed_files(walks, out, model, device, engine, fps=fps, units=units, up=up, sensor_at=sensor_at)
+    shape = None
+    if len(walks) == 1 and walks[0].is_dir():
+        from tcfdnet.data.layouts import Reading
+        from tcfdnet.evaluation.dataset_archive import embed_dataset, is_dataset
+        from tcfdnet.walk.coordinates import Coordinates
+
+        if is_dataset(walks[0]):
+            if fps:
+                raise typer.BadParameter("A dataset has two rates. Give them to prepare.", param_hint="--fps")
+            reading = Reading(coordinates=Coordinates(units, up, sensor_at))
+            shape = embed_dataset(walks[0], out, model, device, engine, reading)
+    shape = shape or embed_files(walks, out, model, device, engine, fps=fps, units=units, up=up, sensor_at=sensor_at)
     if is_main_process():
         answer({"path": str(out), "shape": shape}, f"Wrote embeddings of shape {shape} to {out}.", as_json)
 

@@ -11,7 +11,7 @@ import msgspec
 from tcfdnet.data.layouts import Dataset, Reading, find_dataset
 from tcfdnet.data.packing import Receipt, pack_shards, packed_before, plan_shards
 from tcfdnet.data.splits import read_split, refuse_unmatched, some
-from tcfdnet.data.store import MANIFEST, Manifest, Split, is_store, write_manifest
+from tcfdnet.data.store import MANIFEST, Split, is_store, write_manifest
 from tcfdnet.errors import TcfdnetError
 from tcfdnet.files import atomic_file, make_private_folder, refuse_existing, writing
 from tcfdnet.walk.coordinates import Coordinates
@@ -85,6 +85,7 @@ def pack_dataset(
     if workers is not None and workers < 1:
         raise TcfdnetError(f"The number of workers must be at least 1, not {workers}.")
     dataset.layout.check(dataset.sample(), reading)
+    manifest = dataset.manifest  # a damaged one is refused before the long part
     _claim(out, dataset, split, reading)
     shards = {shard.name: shard for shard in plan_shards(dataset, reading, out)}
     receipts = {name: receipt for name, shard in shards.items() if (receipt := shard.receipt())}
@@ -107,7 +108,7 @@ def pack_dataset(
         for path in [*out.glob(_SHARD_FILES), out / ORDER]:
             path.unlink()
         raise TcfdnetError(f"No walk in {dataset.root} is usable. The first fault: {prepared.problems[0]}")
-    write_manifest(out, Manifest(dataset.layout.name, list(shards), split))
+    write_manifest(out, msgspec.structs.replace(manifest, shards=list(shards), split=split))
     return prepared
 
 

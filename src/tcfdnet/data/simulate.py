@@ -6,10 +6,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, cast, get_args
 
+import msgspec
 import numpy as np
 from joblib import Parallel, delayed
 
 from tcfdnet.data.store import (
+    MARK,
     Manifest,
     Packable,
     Packing,
@@ -74,6 +76,8 @@ def simulate(
     chosen = replace(PRESETS[preset], rig=replace(PRESETS[preset].rig, **rig))
     if unknown := set(chosen.rig.beams) - {*BEAM_SPACING, *PRESETS[preset].rig.beams}:
         raise TcfdnetError(f"A simulated LiDAR has 16, 32, 64 or 128 beams, not {unknown.pop()}.")
+    if any(leave_out) and not motion:
+        raise TcfdnetError("--leave-out names performers of --motion, which is not given.")
     performers = read_performers(motion, tuple(leave_out)) if motion else []
     ids = [str(index).zfill(max(4, len(str(subjects - 1)))) for index in range(subjects)]
     first_test = subjects - test_subjects if test_subjects else 0 if test_subjects is None else subjects
@@ -84,9 +88,12 @@ def simulate(
         parallel = Parallel(jobs if len(shards) > 2 else 1, return_as="generator")
         written = parallel(delayed(_write)(folder, people, shard, form) for shard in shards)
         names = list(with_progress(written, "Simulating", len(shards)))
-        if form != "walks":
-            split = None if test_subjects is None else Split(ids[:first_test], ids[first_test:])
-            write_manifest(folder, Manifest(cast(Protocol, chosen.protocol), names, split, simulated=True))
+        split = None if test_subjects is None else Split(ids[:first_test], ids[first_test:])
+        manifest = Manifest(cast(Protocol, chosen.protocol), names, split, True, f"{chosen.population.__name__} {seed}")
+        if form == "walks":
+            (folder / MARK).write_bytes(msgspec.json.encode(msgspec.structs.replace(manifest, shards=[])))
+        else:
+            write_manifest(folder, manifest)
 
 
 def _check(subjects: int, test_subjects: int | None, seed: int, preset: str, mesh_share: float, form: str) -> None:

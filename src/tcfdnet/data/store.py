@@ -22,6 +22,7 @@ from tcfdnet.walk import Form, Modality, Walk
 
 FORMAT_VERSION = 2  # version 1 lacks portraits, which `Store.rendered` makes as they are needed
 MANIFEST = "store.json"
+MARK = "simulated.json"  # in an unpacked simulated set: the manifest that packing should give it
 Protocol = Literal["sustech1k", "freegait", "lreid", "casia-a", "casia-b", "walks"]
 Packing = Literal["packed", "lean", "portraits"]
 
@@ -74,6 +75,7 @@ class Manifest(msgspec.Struct, frozen=True):
     shards: list[str]
     split: Split | None = None  # without one, training and evaluation each use everyone
     simulated: bool = False
+    population: str = ""  # the simulated people's source. Sets that share it have the same person under each number
     version: int = FORMAT_VERSION
 
 

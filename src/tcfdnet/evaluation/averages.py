@@ -1,6 +1,26 @@
 """Means over probes as the protocols weigh them, with intervals by bootstrap over people."""
 
+from dataclasses import dataclass
+
 import numpy as np
+
+
+@dataclass(frozen=True)
+class Tally:
+    """One condition's probes, with a row for each. The fields are the arguments of the functions below."""
+
+    totals: np.ndarray
+    cells: np.ndarray
+    stratum: np.ndarray
+    subjects: np.ndarray
+
+    def means(self) -> np.ndarray:
+        return mean_over_cells(self.totals, self.cells, self.stratum)
+
+    def interval(self, resamples: int) -> np.ndarray | None:
+        if not resamples or len(set(self.subjects)) < 2:
+            return None
+        return bootstrap_interval(self.totals, self.cells, self.stratum, self.subjects, resamples)
 
 
 def mean_over_cells(totals: np.ndarray, cells: np.ndarray, stratum: np.ndarray) -> np.ndarray:

@@ -1,27 +1,30 @@
 """Measure a model, or someone's embeddings, under a benchmark's protocol."""
 
+import math
 import os
+import statistics
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from importlib.metadata import version
+from itertools import compress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from tcfdnet.data.splits import read_split
-from tcfdnet.data.store import Split
 from tcfdnet.errors import TcfdnetError
-from tcfdnet.evaluation import CROSS_MODAL, DIRECTIONS, Evaluation, score
+from tcfdnet.evaluation import CROSS_MODAL, DIRECTIONS, OVERALL, DirectionScores, Evaluation
+from tcfdnet.evaluation.caveats import SIMULATED, data_caveats, model_caveats
 from tcfdnet.evaluation.decisions import DEFAULT_SEARCHES, DEFAULT_SIZES, Trial
 from tcfdnet.evaluation.open_set import DEFAULT_FPIRS
-from tcfdnet.evaluation.protocols import protocol_named
+from tcfdnet.evaluation.outputs import Outputs
+from tcfdnet.evaluation.protocols import Protocol
 from tcfdnet.evaluation.published import BENCHMARKS, published_rows
-from tcfdnet.evaluation.scores import check_options, unscorable
+from tcfdnet.evaluation.scores import check_options
 from tcfdnet.evaluation.trials import Trials, open_trials
-from tcfdnet.files import atomic_file, refuse_existing
 from tcfdnet.parallel import is_main_process
-from tcfdnet.reports.tables import describe, direction_title, result_tables, results_csv, to_latex
-from tcfdnet.scoring.distance import Metric
-from tcfdnet.walk import Modality, direction, sensors_of
+from tcfdnet.walk import direction, sensors_of
 
 if TYPE_CHECKING:
     from tcfdnet.inference import Recognizer
@@ -64,36 +67,22 @@ def evaluate(
         raise TcfdnetError("--enrolled must be 1 or more, and --searches 0 or more.")
     if Path(data).is_file() and model is not None:
         raise TcfdnetError(f"{data} is a file, which is read as embeddings, so no model applies. Omit --model.")
-    outputs = _Outputs(*(None if path is None else Path(path) for path in (csv, latex, report, figures)))
+    outputs = Outputs.at(csv, latex, report, figures)
     lists = None if split is None else read_split(Path(split))
 
-    with open_trials(Path(data), layout, protocol, lists, lambda: _loaded(model, device, engine)) as trials:
-        protocol = protocol or trials.protocol
-        metric = metric or (trials.model.metric if trials.model else "euclidean")
+    with open_trials(Path(data), lambda: [loaded(model, device, engine)], layout, protocol, lists) as (trials,):
         if not directions:
             directions = CROSS_MODAL if len(trials.sensors) > 1 else [direction(m, m) for m in trials.sensors]
-        keys = _freegait_keys(protocol, gallery, trials.split)
-        skipped = unscorable(trials.sensors, protocol_named(protocol, **keys), directions)
-        trials.embed({sensor for name in directions if name not in skipped for sensor in sensors_of(name)})
-        camera, lidar = (trials.sensors.get(modality) for modality in Modality)
-        evaluation = score(
-            camera,
-            lidar,
-            protocol,
-            cast(Metric, metric),
-            directions=directions,
-            resamples=resamples,
-            fpirs=fpirs,
-            **keys,
-        )
+        evaluation = trials.score(protocol, metric, directions, gallery, resamples, fpirs)
         document = _document(str(data), model, trials, evaluation, published)
         document["decisions"] = _decisions(trials, evaluation, enrolled, searches)
+        document["probes"] = {name: _probes(scores, evaluation.rules) for name, scores in evaluation.directions.items()}
         if is_main_process():
-            outputs.write(document, evaluation, trials)
+            outputs.write_evaluation(document, evaluation, trials)
     return document
 
 
-def _loaded(model: "Recognizer | AnyPath | None", device: str, engine: str) -> "Recognizer":
+def loaded(model: "Recognizer | AnyPath | None", device: str, engine: str) -> "Recognizer":
     if model is None or isinstance(model, str | os.PathLike):
         from tcfdnet.inference import load
 
@@ -112,22 +101,12 @@ def _decisions(trials: Trials, evaluation: Evaluation, sizes: Sequence[int], sea
     return {name: rows for name, rows in found.items() if rows}
 
 
-def _freegait_keys(protocol: str, gallery: str, split: Split | None) -> dict[str, Any]:
-    if gallery not in ("all", "listed"):
-        raise TcfdnetError(f"--gallery must be all or listed, not {gallery!r}.")
-    if gallery == "listed" and not (protocol == "freegait" and split and split.gallery_keys):
-        raise TcfdnetError("--gallery listed needs the freegait protocol and a split with a GALLERY_SET.")
-    if split is None:
-        return {}
-    return {"probe_keys": split.probe_keys, "gallery_keys": split.gallery_keys if gallery == "listed" else None}
-
-
 def _document(data: str, model: object, trials: Trials, evaluation: Evaluation, published: bool) -> dict[str, Any]:
-    simulated, rules = bool(trials.store and trials.store.manifest.simulated), evaluation.rules
+    simulated, rules = trials.simulated, evaluation.rules
     benchmark, split = BENCHMARKS.get(evaluation.protocol), trials.split
-    notes, rows = _caveats(trials, evaluation), {}
+    notes, rows = model_caveats(trials) + data_caveats(trials, evaluation), {}
     if simulated:
-        notes.insert(0, "These people are simulated. The figures do not measure accuracy on real people.")
+        notes.insert(0, SIMULATED)
     elif benchmark:
         sizes = (len(split.train), len(split.test), len(trials.people), trials.walks) if split else (0, 0, 0, 0)
         whole = trials.store and trials.protocol == evaluation.protocol and benchmark.is_whole(*sizes)
@@ -146,7 +125,7 @@ def _document(data: str, model: object, trials: Trials, evaluation: Evaluation, 
         "simulated": simulated,
         "people": len(trials.people),
         "walks": trials.walks,
-        "model": trials.model and {"folder": folder, "fingerprint": trials.model.fingerprint},
+        "model": trials.fingerprint and {"folder": folder, "fingerprint": trials.fingerprint},
         "protocol": evaluation.protocol,
         "metric": evaluation.metric,
         "rules": {"gallery": rules.gallery_rule, "probes": rules.probe_rule, "ranking": rules.ranking_rule},
@@ -162,72 +141,25 @@ def _document(data: str, model: object, trials: Trials, evaluation: Evaluation, 
     }
 
 
-def _caveats(trials: Trials, evaluation: Evaluation) -> list[str]:
-    """What a reader must know before quoting the figures."""
-    notes, people, model, store = [], trials.people, trials.model, trials.store
-    if model and store:
-        if seen := {person for person in people if person in model.trained_subjects}:
-            counts = f"{len(seen):,} of the {len(people):,} people tested"
-            if model.trained_on == store.identity:
-                notes.append(f"The model was trained on {counts}, so these figures overstate its accuracy.")
-            elif not (model.simulated or store.manifest.simulated):
-                notes.append(f"{counts} share an id with training people. If they are the same, figures are too high.")
-        if model.simulated and not store.manifest.simulated:
-            notes.append("The model was trained on simulated people only.")
-    if trials.split and len(people) < len(trials.split.test):
-        notes.append(f"Only {len(people):,} of the split's {len(trials.split.test):,} test people were found.")
-    if trials.problems:
-        notes.append(f"Bad files left out: {len(trials.problems):,}. The first: {trials.problems[0]}")
-    if any(len(set(s.gallery.subject[s.gallery_rows])) == 1 for s in evaluation.directions.values()):
-        notes.append("The gallery holds one person, whom any model ranks first.")
-    return notes + [f"{direction_title(name)} was not scored. {why}" for name, why in evaluation.unscored.items()]
+def _probes(scores: DirectionScores, rules: Protocol) -> list[dict[str, Any]]:
+    """Where each probe's own person came. With a gallery for each view, `rank` is the lower median of `ranks`."""
+    searches, walks, rows = scores.searches, scores.probes, scores.probe_rows
+    found = [
+        {"subject": subject, "condition": condition, "view": view}
+        for subject, condition, view in zip(
+            *(x[rows].tolist() for x in (walks.subject, walks.condition, walks.view)), strict=True
+        )
+    ]
+    counted, views = np.ones(searches.ranks.first.shape, bool), searches.views.tolist()
+    if rules.cross_view:
+        counted = rules.searched(rules.viewpoints(walks)[rows], searches.views, OVERALL)
+    for probe, firsts, counts in zip(found, searches.ranks.first.tolist(), counted.tolist(), strict=True):
+        own = list(compress(firsts, counts))
+        probe["rank"] = _whole(statistics.median_low(own)) if own else None
+        if rules.cross_view:
+            probe["ranks"] = dict(zip(compress(views, counts), map(_whole, own), strict=True))
+    return found
 
 
-@dataclass(frozen=True)
-class _Outputs:
-    csv: Path | None
-    latex: Path | None
-    report: Path | None
-    figures: Path | None
-
-    def __post_init__(self) -> None:
-        """Refuse now what would otherwise fail after the long part."""
-        paths = [path for path in vars(self).values() if path]
-        if len({path.resolve() for path in paths}) < len(paths):
-            raise TcfdnetError("Each output needs a path of its own.")
-        for path in paths:
-            refuse_existing(path)
-            if path.is_dir() and path is not self.figures:
-                raise TcfdnetError(f"{path} is a folder. Name a file.")
-
-    def write(self, document: dict[str, Any], evaluation: Evaluation, trials: Trials) -> None:
-        tables = result_tables(document)
-        if self.report or self.figures:
-            from tcfdnet.reports.evaluation import save_figures, worst_misses, write_report
-            from tcfdnet.reports.figures import draw_plates
-
-            plates = draw_plates(evaluation)
-            if self.figures:  # first, as it needs an empty folder, which the other outputs may then share
-                save_figures(self.figures, plates)
-            if self.report:
-                misses = worst_misses(evaluation, trials.pictures if trials.store else None)
-                facts, notes = describe(document), document["notes"]
-                write_report(
-                    self.report,
-                    "Gait recognition accuracy",
-                    tables,
-                    facts=facts,
-                    notes=notes,
-                    plates=plates,
-                    misses=misses,
-                )
-        if self.csv:
-            _write(self.csv, results_csv(document))
-        if self.latex:
-            preface = "Simulated data." if document["simulated"] else ""
-            _write(self.latex, to_latex(tables, preface).encode())
-
-
-def _write(path: Path, content: bytes) -> None:
-    with atomic_file(path) as draft:
-        draft.write_bytes(content)
+def _whole(rank: float) -> int | None:
+    return int(rank) if math.isfinite(rank) else None

@@ -8,16 +8,16 @@ import msgspec
 import numpy as np
 import torch
 
-from tcfdnet.bundle import CARD, SHIPPED, Bundle, is_bundle, load_bundle
+from tcfdnet.bundle import CARD, SHIPPED, Bundle, is_bundle, load_bundle, network_of
 from tcfdnet.data.clips import covering_clips, rendition_for
 from tcfdnet.data.layouts import find_dataset
 from tcfdnet.data.store import Store, has_modality, is_store
 from tcfdnet.errors import TcfdnetError
-from tcfdnet.evaluation.probing import linear_probe
+from tcfdnet.evaluation.probing import linear_probe, variance_share
 from tcfdnet.files import refuse_existing
-from tcfdnet.inference.folder import model_folder
+from tcfdnet.inference.folder import model_folder, read_model
 from tcfdnet.io import read_walk
-from tcfdnet.model.network import Features
+from tcfdnet.model.base import Features
 from tcfdnet.model.parts import horizontal_pyramid_pooling
 from tcfdnet.preprocess import picture, render
 from tcfdnet.walk import Form, Modality, Walk
@@ -49,14 +49,20 @@ def inspect(
 
 
 def _describe_model(folder: Path) -> dict[str, Any]:
-    bundle = load_bundle(folder)
-    weights = list(bundle.network.parameters())
+    model = read_model(folder)
+    if model.config.own_code:  # building the network would run it
+        counts = {"stored_values": sum(weight.size for weight in model.weights.values())}
+    else:
+        weights = list(network_of(model).parameters())
+        counts = {
+            "trained_parameters": sum(weight.numel() for weight in weights if weight.requires_grad),
+            "frozen_parameters": sum(weight.numel() for weight in weights if not weight.requires_grad),
+        }
     return {
         "kind": "model",
-        "fingerprint": bundle.fingerprint,
-        "trained_parameters": sum(weight.numel() for weight in weights if weight.requires_grad),
-        "frozen_parameters": sum(weight.numel() for weight in weights if not weight.requires_grad),
-        "settings": msgspec.to_builtins(bundle.network.config),
+        "fingerprint": model.fingerprint,
+        **counts,
+        "settings": msgspec.to_builtins(model.config),
         "card": (folder / CARD).read_text("utf-8", errors="replace") if (folder / CARD).exists() else None,
     }
 
@@ -75,7 +81,8 @@ def _describe_unpacked(root: Path, out: Path | None) -> dict[str, Any]:
     dataset = find_dataset(root)
     if out:
         raise TcfdnetError(f"{root} is not packed. For a picture, inspect one of its walks, or pack it with prepare.")
-    return _counts(dataset.places) | {"layout": dataset.layout.name, "problems": dataset.problems}
+    facts = {"layout": dataset.layout.name, "simulated": dataset.manifest.simulated, "problems": dataset.problems}
+    return _counts(dataset.places) | facts
 
 
 def _describe_store(store: Store, model: Path, out: Path | None, probe: bool) -> dict[str, Any]:
@@ -120,10 +127,10 @@ def _describe_walk(walk: Walk, bundle: Bundle, out: Path | None) -> dict[str, An
         texts = bundle.network.blueprint.texts[walk.modality]
         facts["texts"] = [texts[row] for row in features.chosen[0].tolist()]
     if out:
-        weights, specific = features.spatial_weights, features.specific
+        weights, shared, specific = features.spatial_weights, features.shared, features.specific
         maps = {
             "Spatial weights (Eq. 10)": None if weights is None else weights[0, 0],
-            "Shared, length (Eq. 23)": features.shared[0].norm(dim=0),
+            "Shared, length (Eq. 23)": None if shared is None else shared[0].norm(dim=0),
             "Specific, length (Eq. 18)": None if specific is None else specific[0].norm(dim=0),
         }
         shown = {title: values.numpy() for title, values in maps.items() if values is not None}
@@ -147,7 +154,7 @@ def _features(bundle: Bundle, frames: np.ndarray, fps: float, modality: Modality
 def _probe(store: Store, bundle: Bundle) -> dict[str, dict[str, float]]:
     """How well a linear classifier reads the sensor and the person from each kind of feature, in percent."""
     config, entries = bundle.network.config, store.select("test")
-    if not config.tfd:
+    if config.network or not config.tfd:
         raise TcfdnetError("This model has no TFD block, so it has no specific features to probe.")
     kinds = {modality: rendition_for(config, modality) for modality in Modality}
     people = set(sorted({entry.subject for entry in entries})[:PROBED_PEOPLE])
@@ -166,6 +173,7 @@ def _probe(store: Store, bundle: Bundle) -> dict[str, dict[str, float]]:
     results = {
         name: {
             "modality": linear_probe(np.array(pooled), sensor, walks),
+            "modality_share": variance_share(np.array(pooled), sensor),
             "identity": linear_probe(np.array(pooled), person, walks),
         }
         for name, pooled in rows.items()

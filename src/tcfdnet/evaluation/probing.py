@@ -21,6 +21,6 @@ def linear_probe(features: np.ndarray, labels: np.ndarray, walks: np.ndarray) ->
 
 
 def variance_share(features: np.ndarray, labels: np.ndarray) -> float:
-    """The percentage of the features' variance that lies between the labels' means. It can fall where a probe is sure."""
+    """The percentage of the features' variance that lies between the labels' means. Any gap may satisfy a probe."""
     within = sum(np.sum(labels == label) * features[labels == label].var(axis=0).sum() for label in np.unique(labels))
     return round(100 * float(1 - within / len(labels) / features.var(axis=0).sum()), 2)

@@ -8,7 +8,7 @@ import numpy as np
 from tcfdnet.errors import TcfdnetError
 from tcfdnet.evaluation.embeddings import Embeddings
 
-OVERALL, SAME_VIEW = "Overall", "Same view"
+OVERALL, SAME_VIEW, OTHER_VIEWS = "Overall", "Same view", "Other views"
 GALLERY_CONDITION = "00-nm"
 SUSTECH1K_CONDITIONS = {
     "Normal": ("01-nm",),
@@ -136,7 +136,9 @@ class CasiaB(Protocol):
 class Walks(Protocol):
     gallery_rule = f"walks whose condition is {GALLERY_CONDITION}"
     probe_rule = f"walks whose condition is not {GALLERY_CONDITION}"
-    ranking_rule = "people are ranked by their nearest walk; probes whose person is not in the gallery are left out"
+    ranking_rule = (
+        "people are ranked by their nearest walk, from any view; probes whose person is not in the gallery are left out"
+    )
     ranks_people = True
 
     def gallery(self, walks: Embeddings) -> np.ndarray:
@@ -145,7 +147,9 @@ class Walks(Protocol):
     def probes(self, walks: Embeddings) -> dict[str, np.ndarray]:
         others = ~self.gallery(walks)
         names = np.unique(walks.condition[others]).tolist()
-        return {name: walks.condition == name for name in names if name != OVERALL} | {OVERALL: others}
+        return {name: walks.condition == name for name in names if name not in (OVERALL, OTHER_VIEWS)} | {
+            OVERALL: others
+        }
 
 
 def protocol_named(

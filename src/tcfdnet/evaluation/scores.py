@@ -7,12 +7,13 @@ from typing import Any, get_args
 import numpy as np
 
 from tcfdnet.errors import TcfdnetError
-from tcfdnet.evaluation.averages import bootstrap_interval, mean_over_cells
+from tcfdnet.evaluation.averages import Tally, mean_over_cells
 from tcfdnet.evaluation.embeddings import Embeddings
 from tcfdnet.evaluation.open_set import DEFAULT_FPIRS, OpenSet, open_set_rates
-from tcfdnet.evaluation.protocols import OVERALL, Protocol, protocol_named
+from tcfdnet.evaluation.protocols import OTHER_VIEWS, OVERALL, Protocol, protocol_named
 from tcfdnet.evaluation.search import Searches, search
 from tcfdnet.scoring.distance import Metric
+from tcfdnet.scoring.ranking import Ranks
 from tcfdnet.walk import Modality, sensors_of
 
 CROSS_MODAL = ("camera_to_lidar", "lidar_to_camera")
@@ -33,6 +34,7 @@ class DirectionScores:
     gallery_rows: np.ndarray
     searches: Searches
     overall: np.ndarray  # which searches belong to the condition Overall
+    tallies: dict[str, Tally]  # each condition's METRICS, probe by probe
 
 
 @dataclass(frozen=True)
@@ -126,16 +128,20 @@ def _score_direction(
     conditions, gallery_rows = rules.probes(probes), np.flatnonzero(rules.gallery(gallery))
     rows = np.flatnonzero(np.any(list(conditions.values()), axis=0))
     searches = search(probes, rows, gallery, gallery_rows, rules, metric)
-    ranks, viewpoints = searches.ranks, rules.viewpoints(probes)[rows]
+    viewpoints = rules.viewpoints(probes)[rows]
     stratum = np.unique(viewpoints, return_inverse=True)[1] if rules.cross_view else np.zeros(len(rows), int)
-    cmc = [ranks.first <= rank for rank in range(1, CMC_RANKS + 1)]
-    values = np.array([cmc[0], cmc[4], cmc[9], ranks.precision, ranks.inverse_penalty, ranks.chance, *cmc])
+    usual = _values(searches.ranks)
+    scored = {name: (mask[rows], searches.ranks, usual) for name, mask in conditions.items()}
+    overall = scored[OVERALL][0]
+    if searches.in_own_view.any():
+        apart = {OTHER_VIEWS: (overall, searches.other_views, _values(searches.other_views))}
+        scored = {name: own for name, own in scored.items() if name != OVERALL} | apart | {OVERALL: scored[OVERALL]}
 
-    results = {}
-    for name, mask in conditions.items():
+    results, tallies = {}, {}
+    for name, (mask, ranks, values) in scored.items():
         counts = rules.searched(viewpoints, searches.views, name) if rules.cross_view else np.isfinite(ranks.first)
         totals, cells = 100 * np.einsum("vpg,pg->pv", values, counts.astype(float)), counts.sum(axis=1)
-        kept = mask[rows] & (cells > 0)
+        kept = mask & (cells > 0)
         if not kept.any():
             continue
         means = mean_over_cells(totals[kept], cells[kept], stratum[kept]).clip(0, 100).round(10).tolist()
@@ -145,11 +151,15 @@ def _score_direction(
             views = np.union1d(rules.viewpoints(probes), rules.viewpoints(gallery))
             filled = int(cells[kept][np.unique(stratum[kept], return_index=True)[1]].sum())
             result |= {"cells": filled, "empty_cells": int(rules.searched(views, views, name).sum()) - filled}
-        subjects = probes.subject[rows[kept]]
-        if resamples and len(set(subjects)) > 1:
-            ends = bootstrap_interval(totals[kept, : len(METRICS)], cells[kept], stratum[kept], subjects, resamples)
+        tallies[name] = Tally(totals[kept, : len(METRICS)], cells[kept], stratum[kept], probes.subject[rows[kept]])
+        if (ends := tallies[name].interval(resamples)) is not None:
             result["ci95"] = dict(zip(METRICS, ends.clip(0, 100).tolist(), strict=True))
         results[name] = result | {"rank3": means[2 - CMC_RANKS], "cmc": means[-CMC_RANKS:]}
-    overall = conditions[OVERALL][rows]
     open_set = open_set_rates(searches, overall, fpirs)
-    return DirectionScores(results, open_set, probes, rows, gallery, gallery_rows, searches, overall)
+    return DirectionScores(results, open_set, probes, rows, gallery, gallery_rows, searches, overall, tallies)
+
+
+def _values(ranks: Ranks) -> np.ndarray:
+    """METRICS, chance and the cumulative match, as shares: (values, probes, galleries)."""
+    cmc = [ranks.first <= rank for rank in range(1, CMC_RANKS + 1)]
+    return np.array([cmc[0], cmc[4], cmc[9], ranks.precision, ranks.inverse_penalty, ranks.chance, *cmc])

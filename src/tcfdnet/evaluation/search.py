@@ -25,6 +25,8 @@ class Nearest:
 @dataclass(frozen=True)
 class Searches:
     ranks: Ranks  # (probes, galleries): one gallery for each view under a cross-view protocol, else one in all
+    other_views: Ranks  # (probes, 1): where people are ranked, the same without the walks from the probe's own view
+    in_own_view: np.ndarray  # (probes,): there, whether the probe's person has a gallery walk in its view
     views: np.ndarray  # the gallery's; empty if they are too many
     first_by_view: np.ndarray  # (probes, views)
     own: Nearest  # among the probe's own person's walks
@@ -57,6 +59,8 @@ def search(
 
     count, rng = len(probe_rows), np.random.default_rng(0)
     by_view, whole = np.empty((4, count, len(views))), np.empty((4, count, 1))
+    other_views, in_own_view = np.zeros((4, count, 1)), np.zeros(count, bool)
+    probe_view, gallery_view = _numbered(probes.view[probe_rows], gallery.view[gallery_rows])
     own, other = (Nearest(np.empty(count, int), np.empty(count, np.float32)) for _ in range(2))
     same_pairs, different_pairs = [], []
     sampled_share = MAX_DIFFERENT_PAIRS / (count * len(gallery_rows))
@@ -73,6 +77,10 @@ def search(
         elif protocol.ranks_people:
             people = nearest_of_each(distances, run_starts)
             whole[:, block, 0] = rank_matches(people, matches[:, run_starts])
+            same_view = probe_view[block, None] == gallery_view
+            in_own_view[block] = (same_view & matches).any(axis=1)
+            people = nearest_of_each(np.where(same_view, np.inf, distances), run_starts)
+            other_views[:, block, 0] = _ranked_among_finite(people, matches[:, run_starts])
         else:
             whole[:, block, 0] = rank_matches(distances, matches)
 
@@ -83,7 +91,14 @@ def search(
         different_pairs.append(_sample(distances.ravel(), sampled_share, rng))
 
     ranks = Ranks(*(by_view if protocol.cross_view else whole))
-    return Searches(ranks, views, by_view[0], own, other, _finite(same_pairs), _finite(different_pairs))
+    pairs = _finite(same_pairs), _finite(different_pairs)
+    return Searches(ranks, Ranks(*other_views), in_own_view, views, by_view[0], own, other, *pairs)
+
+
+def _ranked_among_finite(distances: np.ndarray, matches: np.ndarray) -> Ranks:
+    present = np.isfinite(distances)
+    ranks = Ranks(*rank_matches(distances, matches & present))
+    return ranks._replace(chance=ranks.chance * distances.shape[1] / present.sum(axis=1).clip(1))
 
 
 def _numbered(first: np.ndarray, second: np.ndarray) -> list[np.ndarray]:

@@ -22,6 +22,7 @@ def engine_for(model: StoredModel, device: str, name: str) -> Engine:
     graphs, on_gpu = read_graphs(model), device.startswith("cuda")
     if name == "auto":
         quicker = model.config.dim >= WIDE or (device == "auto" and _may_have_a_gpu())
+        quicker = quicker and not model.config.own_code  # its graphs run none of that code
         name = "pytorch" if on_gpu or ((quicker or not graphs) and find_spec("torch")) else "onnx"
     if name != "onnx":
         with needs_research_half(f"The device {device}" if on_gpu else f"The engine {name}"):

@@ -13,6 +13,7 @@ class Provenance(msgspec.Struct, frozen=True):
     subjects: list[str] = []  # digests of their ids; the ids themselves without a salt, as in format 1
     steps: int = 0
     salt: str = ""
+    populations: dict[str, int] = {}  # of each `Manifest.population`, how many of its first people they have seen
 
     def without_names(self) -> "Provenance":
         if self.salt:

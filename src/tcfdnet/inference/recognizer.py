@@ -41,6 +41,7 @@ class Recognizer:
         self.fingerprint, self.cohort = bundle.fingerprint, bundle.cohort
         self.simulated = bundle.provenance.simulated
         self.trained_on, self.trained_subjects = bundle.provenance.dataset, TrainedSubjects(bundle.provenance)
+        self.trained_populations = bundle.provenance.populations
 
     def embed(self, walks: Iterable[Walk]) -> np.ndarray:
         """Float32 (walks, parts, dim). Sensors and lengths may be mixed."""
@@ -114,7 +115,7 @@ def load(
 
     With `sharded`, the processes under `torchrun` share each call to `embed`, which all of them must make.
     """
-    stored = read_model(SHIPPED if folder is None else Path(folder))
+    stored = read_model(SHIPPED if folder is None else folder)
     model = Recognizer(stored, engine_for(stored, device, engine), sharded)
     model.is_default, model._options = folder is None, (device, engine)
     return model

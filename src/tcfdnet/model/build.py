@@ -6,15 +6,18 @@ import torch
 
 from tcfdnet.config import ModelConfig
 from tcfdnet.errors import TcfdnetError
-from tcfdnet.model.network import Blueprint, TCFDNet
+from tcfdnet.model.base import Blueprint, Network, OwnNetwork
+from tcfdnet.model.network import TCFDNet
 from tcfdnet.model.pretrained import encode_texts, load_vision_tower
 from tcfdnet.model.tower import VisionTower
 from tcfdnet.text import load_dictionary
 from tcfdnet.walk import Modality
 
 
-def build_network(config: ModelConfig, tower: VisionTower | None = None) -> TCFDNet:
+def build_network(config: ModelConfig, tower: VisionTower | None = None) -> Network:
     """`tower` stands in for the vision tower that `config` names."""
+    if config.network:
+        return OwnNetwork(Blueprint(config, None, {}, 0))
     texts: dict[Modality, list[str]] = {}
     features = torch.empty(0, 0)
     if config.tfd:

@@ -7,6 +7,7 @@ from torch import Tensor, nn
 
 from tcfdnet.config import ModelConfig
 from tcfdnet.model.measures import measures_in
+from tcfdnet.model.own import checked
 from tcfdnet.model.stances import mean_frames, outlines_of
 from tcfdnet.preprocess.rendition import SIZE
 from tcfdnet.walk import Modality
@@ -20,7 +21,24 @@ class Encoded(NamedTuple):
     motion: Tensor | None  # for one more part: a portrait's measures, or a stance window's outlines
 
 
-def encode_inputs(clips: dict[Modality, Tensor], config: ModelConfig, stances: nn.Module | None) -> Encoded:
+def encode_inputs(
+    clips: dict[Modality, Tensor], config: ModelConfig, stances: nn.Module | None, own: nn.Module | None = None
+) -> Encoded:
+    """`own` is a user's encoder, which makes one image of each clip. The tower sees its first three channels."""
+    usual = _encode(clips, config, stances)
+    if own is None:
+        return usual
+    images = {
+        modality: checked(
+            own(batch / 255, modality), config.encoder, (batch.shape[0], config.encoder_channels, SIZE, SIZE)
+        )
+        for modality, batch in clips.items()
+    }
+    cropped = {modality: batch[..., config.side_crop : SIZE - config.side_crop] for modality, batch in images.items()}
+    return Encoded(torch.cat([batch[:, :3] for batch in images.values()]), cropped, usual.motion)
+
+
+def _encode(clips: dict[Modality, Tensor], config: ModelConfig, stances: nn.Module | None) -> Encoded:
     columns = slice(config.side_crop, SIZE - config.side_crop)
     if config.portraits:
         portraits = {modality: batch[:, 0] for modality, batch in clips.items()}

@@ -1,62 +1,45 @@
 """TCFDNet (Fig. 3): encode, fuse, weight, disentangle, stabilise, pool."""
 
-from dataclasses import dataclass
-
-import msgspec
 import torch
 import torch.nn.functional as F
-from torch import Tensor, nn
+from torch import Tensor
 
-from tcfdnet.config import ModelConfig
 from tcfdnet.model.adapter import Adapter
+from tcfdnet.model.base import Blueprint, Features, Network, OwnNetwork
 from tcfdnet.model.disentanglement import Disentanglement, TextFeatures
 from tcfdnet.model.fusion import MultiGrainedFusion
 from tcfdnet.model.inputs import encode_inputs
-from tcfdnet.model.measures import MeasureEncoder, stature_code
-from tcfdnet.model.mirror import mirror
+from tcfdnet.model.measures import MeasureEncoder
+from tcfdnet.model.own import own_part
 from tcfdnet.model.parts import MergedParts, SeparateFCs, SharedPrototypes, horizontal_pyramid_pooling
 from tcfdnet.model.resnet import ResNet9
 from tcfdnet.model.rhythm import Rhythm
 from tcfdnet.model.stability import StabilityEnhancement
 from tcfdnet.model.stances import FixedStances, LearnedStances
-from tcfdnet.model.tower import TowerShape, VisionTower
+from tcfdnet.model.tower import VisionTower
 from tcfdnet.model.weighting import SpatialWeighting
 from tcfdnet.preprocess.rendition import SIZE, Rendition
 from tcfdnet.walk import Modality
 
 
-class Blueprint(msgspec.Struct, frozen=True):
-    """All that is needed to build a network whose weights are then loaded."""
-
-    config: ModelConfig
-    tower: TowerShape | None
-    texts: dict[Modality, list[str]]
-    text_width: int
+def network_for(blueprint: Blueprint) -> Network:
+    return OwnNetwork(blueprint) if blueprint.config.network else TCFDNet(blueprint)
 
 
-@dataclass
-class Features:
-    """Rows follow the order of the input's sensors. A block that is switched off leaves `None`."""
-
-    embeddings: Tensor  # (batch, parts, part_dim)
-    shared: Tensor  # (batch, dim, height, width), Eq. 23
-    specific: Tensor | None  # likewise, Eq. 18
-    prototypes: Tensor | None  # (batch, k, dim), the chosen texts at unit length
-    chosen: Tensor | None  # (batch, k), their rows in that modality's dictionary
-    spatial_weights: Tensor | None  # (batch, 1, height, width), Eq. 10
-
-
-class TCFDNet(nn.Module):
+class TCFDNet(Network):
     def __init__(self, blueprint: Blueprint) -> None:
-        super().__init__()
-        self.blueprint, config = blueprint, blueprint.config
-        self.config, dim = config, config.dim
+        super().__init__(blueprint)
+        config, dim = self.config, self.config.dim
+        if config.encoder:
+            self.encoder = own_part(config.encoder, config, **config.options)
         if blueprint.tower:
             self.tower = VisionTower(blueprint.tower).requires_grad_(False)
             self.adapter = Adapter(blueprint.tower.out, dim)
         if config.resnet:
             channels = dict.fromkeys(Modality, 3)
-            if config.portraits:
+            if config.encoder:
+                channels = dict.fromkeys(Modality, config.encoder_channels)
+            elif config.portraits:
                 channels = {
                     Modality.CAMERA: Rendition.OUTLINES.channels - 1,
                     Modality.LIDAR: Rendition.GATHERED.channels - 1,
@@ -96,7 +79,7 @@ class TCFDNet(nn.Module):
     def forward(self, clips: dict[Modality, Tensor]) -> Features:
         """`clips` holds (batch, frames, channels, 64, 64) with values 0-255, for one sensor or both."""
         config, rows = self.config, _rows_of(clips)
-        inputs = encode_inputs(clips, config, getattr(self, "stances", None))
+        inputs = encode_inputs(clips, config, getattr(self, "stances", None), getattr(self, "encoder", None))
         tokens = self._global_tokens(inputs.whole) if config.vit else None  # Eqs. 2-4
         maps = self._local_maps(inputs.cropped) if config.resnet else None
         fused = self._fuse(tokens, maps)  # Eqs. 5-9
@@ -108,27 +91,6 @@ class TCFDNet(nn.Module):
         parts = self.fcs(self._pool(stable, inputs.motion))
         embeddings = self.merge(parts, rows) if config.merged_dim else parts.float()
         return Features(embeddings, stable, specific, prototypes, chosen, weights)
-
-    def embed(self, clips: Tensor, modality: Modality) -> Tensor:
-        """One sensor's clips to (batch, parts, dim), each averaged with its mirror image if the model learned so."""
-        if self.config.mirror:
-            embeddings = (
-                self({modality: torch.cat([clips, mirror(clips)])}).embeddings.unflatten(0, (2, -1)).mean(dim=0)
-            )
-        else:
-            embeddings = self({modality: clips}).embeddings
-        if not self.config.stature_weight:
-            return embeddings
-        weight = self.config.stature_weight**0.5 if modality is Modality.LIDAR else 0.0
-        return torch.cat([embeddings, weight * stature_code(clips[:, 0])[:, None]], dim=2)
-
-    def limit_to(self, sensors: str) -> None:
-        """Record which sensors it is to learn from, and freeze what only another one would reach."""
-        self.config = msgspec.structs.replace(self.config, sensors=sensors)
-        self.blueprint = msgspec.structs.replace(self.blueprint, config=self.config)
-        for name, weight in self.named_parameters():
-            if any(f".{sensor}." in name for sensor in Modality if not self.config.reads(sensor)):
-                weight.requires_grad_(False)
 
     def _maximum_over_time(self, features: Tensor) -> Tensor:
         length = self.config.images_per_clip

@@ -1,4 +1,4 @@
-"""The HTML report of `evaluate` and `ablate`, and its figures as PDF."""
+"""The HTML report of `evaluate`, `compare` and `ablate`, and its figures as PDF."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -46,6 +46,8 @@ def save_figures(folder: Path, plates: Sequence[Plate]) -> None:
     with atomic_folder(folder) as draft:
         for plate in plates:
             (draft / f"{plate.name}.pdf").write_bytes(plate.encode("pdf"))
+            if plate.key:
+                (draft / f"{plate.name}-labels.txt").write_text("\n".join([*plate.key, ""]), "utf-8", errors="replace")
 
 
 def worst_misses(evaluation: Evaluation, pictures: Pictures | None = None) -> dict[str, list[list[ShownWalk]]]:

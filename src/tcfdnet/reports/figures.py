@@ -1,8 +1,9 @@
 """The figures of an evaluation. They are built without pyplot, so no display or global state is involved."""
 
 import io
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import matplotlib
@@ -12,9 +13,11 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from tcfdnet.evaluation import OVERALL, DirectionScores, Embeddings, Evaluation
-from tcfdnet.evaluation.protocols import SAME_VIEW
 from tcfdnet.evaluation.search import MAX_VIEWS
+from tcfdnet.reports.labels import Labels
 from tcfdnet.reports.tables import direction_title
+from tcfdnet.reports.views import CAPTION as VIEWS_CAPTION
+from tcfdnet.reports.views import draw_views, view_matrix
 from tcfdnet.scoring.distance import distance
 from tcfdnet.walk import sensors_of
 
@@ -38,6 +41,7 @@ class Plate:
     title: str
     caption: str
     figure: Figure
+    key: Sequence[str] = ()  # the labels that it shows by number
 
     def encode(self, file_format: str) -> bytes:
         content = io.BytesIO()
@@ -52,27 +56,43 @@ def draw_plates(evaluation: Evaluation) -> list[Plate]:
 
 
 def _plates(evaluation: Evaluation) -> Iterator[Plate]:
-    directions = evaluation.directions
-    caption = "The share of probes whose own person is within each rank."
-    yield Plate("cmc", "Cumulative match", caption, _panels(directions, _cmc))
+    directions, labels = evaluation.directions, Labels()
+    caption = (
+        "The share of probes whose own person is within each rank; higher is better. "
+        f"Black is all probes, and each colour is one condition, of up to {MAX_CURVES}."
+    )
+    yield Plate("cmc", "Cumulative match", caption, _panels(directions, partial(_cmc, label=labels)), labels.key)
     if with_rates := {name: scores for name, scores in directions.items() if scores.open_set}:
-        caption = "Misses against false alarms as the threshold moves. Lower and further left is better."
+        caption = (
+            "Misses against false alarms as the threshold moves; lower and further left is better. Blue is searches of "
+            "the gallery: known people missed (FNIR) against strangers named (FPIR). Orange is pairs of walks: one "
+            "person's taken for two (FNMR) against two people's taken for one (FMR). The dot is where those two are "
+            "equal (EER). Each curve starts at one false alarm, the lowest rate that these data can show."
+        )
         yield Plate("det", "Detection error trade-off", caption, _panels(with_rates, _det))
-        caption = "Distances from probes to gallery walks. The less the two overlap, the better."
+        caption = (
+            "Distances from probes to gallery walks: blue to their own person's, and orange to other people's. "
+            "The less the two overlap, the better."
+        )
         yield Plate("distances", "Same person and different people", caption, _panels(with_rates, _distances))
     if with_views := {
         name: scores for name, scores in directions.items() if 1 < len(scores.searches.views) <= MAX_VIEWS
     }:
-        caption = "Rank-1 (%) against one gallery view at a time. " + (
-            "The diagonal does not count toward the scores."
+        labels = Labels()
+        caption = VIEWS_CAPTION + (
+            f"Cells of one view do not count toward {OVERALL}."
             if evaluation.rules.cross_view
             else "A probe counts where its person has a gallery walk in that view."
         )
-        figure = _panels(with_views, lambda axes, scores: _views(axes, *view_matrix(evaluation, scores)), 4.8)
-        yield Plate("views", "View by view", caption, figure)
+        figure = _panels(with_views, lambda axes, own: draw_views(axes, view_matrix(evaluation, own), labels), 4.8)
+        yield Plate("views", "View by view", caption, figure, labels.key)
     if tsne := _tsne(evaluation):
-        caption = f"Up to {TSNE_PEOPLE} people, drawn at random. A colour is a person; a shape is a sensor."
-        yield Plate("tsne", "t-SNE", caption, tsne)
+        caption = (
+            f"The walks of up to {TSNE_PEOPLE} people, drawn at random, laid out so that alike embeddings lie close. "
+            "A colour is a person, and a shape is a sensor. With a good model, each colour gathers, in both shapes. "
+            "The axes, and the distances between groups, mean nothing."
+        )
+        yield Plate("tsne", "Map of the embeddings (t-SNE)", caption, tsne)
 
 
 def _panels(
@@ -85,11 +105,7 @@ def _panels(
     return figure
 
 
-def _short(label: str) -> str:
-    return label if len(label) <= 20 else f"{label[:17]}..."
-
-
-def _cmc(axes: Axes, scores: DirectionScores) -> None:
+def _cmc(axes: Axes, scores: DirectionScores, label: Labels) -> None:
     names = [*list(scores.conditions)[:-1][:MAX_CURVES], OVERALL]
     lines = []
     for name in names:
@@ -97,20 +113,23 @@ def _cmc(axes: Axes, scores: DirectionScores) -> None:
         style: dict[str, Any] = {"color": "black", "linewidth": 2} if name == OVERALL else {"linewidth": 1}
         lines += axes.plot(range(1, len(cmc) + 1), cmc, **style)
     axes.set(xlabel="Rank", ylabel="Identified (%)", ylim=(0, 101), xticks=[1, 5, 10, 15, 20])
-    axes.legend(lines, list(map(_short, names)), ncols=2)
+    axes.legend(lines, list(map(label, names)), ncols=2)
 
 
 def _det(axes: Axes, scores: DirectionScores) -> None:
     assert scores.open_set
+    rates, lowest = scores.open_set, 10.0
     curves = {
-        "Search: FNIR against FPIR": scores.open_set.identification_det,
-        "One to one: FNMR against FMR": scores.open_set.verification_det,
+        f"Searches, {rates.non_mated_searches:,} by strangers": rates.identification_det,
+        "Pairs of walks": rates.verification_det,
     }
     for label, curve in curves.items():
-        axes.plot(curve.false_positive, curve.false_negative, label=label)
-    eer = scores.open_set.eer
-    axes.plot(max(eer, 0.01), eer, "ko", markersize=4, label=f"EER {eer:.1f}%")
-    axes.set(xscale="log", xlim=(0.01, 100), ylim=(-1, 101), xlabel="False alarms (%)", ylabel="Misses (%)")
+        alarms, misses = np.array(curve.false_positive), np.array(curve.false_negative)
+        seen = alarms > 0  # a logarithmic axis would draw the line on toward zero
+        axes.plot(alarms[seen], misses[seen], label=label, marker="|", markevery=[0] if seen.any() else None)
+        lowest = alarms[seen].min(initial=lowest)
+    axes.plot(max(rates.eer, lowest), rates.eer, "ko", markersize=4, label=f"EER {rates.eer:.1f}%")
+    axes.set(xscale="log", xlim=(0.8 * lowest, 100), ylim=(-1, 101), xlabel="False alarms (%)", ylabel="Misses (%)")
     axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
     axes.grid(alpha=0.3)
     axes.legend()
@@ -125,38 +144,6 @@ def _distances(axes: Axes, scores: DirectionScores) -> None:
     axes.set(xlabel="Distance", ylabel="Share of pairs (%)")
     axes.xaxis.set_major_locator(MaxNLocator(6))
     axes.legend()
-
-
-def view_matrix(evaluation: Evaluation, scores: DirectionScores) -> tuple[np.ndarray, list[str], list[str]]:
-    """Overall rank-1 (probe views, gallery views), NaN where a cell is empty, and the two lists of views."""
-    first = scores.searches.first_by_view[scores.overall]
-    labels = evaluation.rules.viewpoints(scores.probes)[scores.probe_rows[scores.overall]]
-    views, row = np.unique(labels, return_inverse=True)
-    hits, counts = np.zeros((2, len(views), first.shape[1]))
-    np.add.at(hits, row, first == 1)
-    np.add.at(
-        counts,
-        row,
-        _compared(evaluation, labels, scores.searches.views) if evaluation.rules.cross_view else np.isfinite(first),
-    )
-    matrix = 100 * hits / np.where(counts > 0, counts, np.nan)
-    return matrix[:MAX_VIEWS], views[:MAX_VIEWS].tolist(), scores.searches.views.tolist()
-
-
-def _compared(evaluation: Evaluation, probes: np.ndarray, galleries: np.ndarray) -> np.ndarray:
-    return evaluation.rules.searched(probes, galleries, OVERALL) | evaluation.rules.searched(
-        probes, galleries, SAME_VIEW
-    )
-
-
-def _views(axes: Axes, matrix: np.ndarray, probe_views: list[str], gallery_views: list[str]) -> None:
-    axes.imshow(matrix, cmap="Blues", vmin=0, vmax=100, aspect="auto")
-    axes.set_xticks(range(len(gallery_views)), map(_short, gallery_views), rotation=45, ha="right")
-    axes.set_yticks(range(len(probe_views)), map(_short, probe_views))
-    axes.set(xlabel="Gallery view", ylabel="Probe view")
-    for (row, column), value in np.ndenumerate(matrix):
-        text, colour = "-" if np.isnan(value) else f"{value:.0f}", "white" if value > 60 else "black"
-        axes.text(column, row, text, ha="center", va="center", color=colour, fontsize=7)
 
 
 def _tsne(evaluation: Evaluation) -> Figure | None:

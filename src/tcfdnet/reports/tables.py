@@ -9,6 +9,7 @@ from tcfdnet.evaluation.decisions import GALLERIES
 from tcfdnet.evaluation.protocols import OVERALL
 from tcfdnet.evaluation.published import PAPER, published_columns
 from tcfdnet.evaluation.scores import METRICS
+from tcfdnet.reports.glossary import meanings_of
 from tcfdnet.reports.terminal import aligned, printable
 from tcfdnet.spreadsheet import to_csv
 
@@ -30,6 +31,10 @@ class Table:
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
     note: str = ""
+
+    @property
+    def meanings(self) -> dict[str, str]:
+        return meanings_of(cell for row in (self.header, *self.rows) for cell in row)
 
 
 def spread_table(caption: str, runs: Mapping[str, Mapping[str, Sequence[float]]], note: str = "") -> Table:
@@ -115,10 +120,7 @@ def _decisions(direction: str, rows: Sequence[Mapping[str, Any]]) -> Table:
         for row in rows
     ]
     header = ["Condition", "Enrolled", "Calibrated", *(share.replace("_", " ").capitalize() for share in shares)]
-    note = (
-        f"What identify answers by default, over {GALLERIES} galleries drawn from these people. "
-        "The worst gallery is the one that named the most strangers."
-    )
+    note = f"What identify answers by default, over {GALLERIES} galleries drawn from these people."
     return Table(f"{direction_title(direction)}, names given (%)", header, body, note)
 
 
@@ -142,9 +144,17 @@ def to_text(table: Table) -> str:
 
 
 def document_text(document: Document) -> str:
-    facts = "\n".join(printable(f"{label + ':':<10}{text}") for label, text in describe(document))
-    notes = "\n".join(printable(f"Note: {note}") for note in document["notes"])
-    return "\n\n".join(filter(None, [facts, *map(to_text, result_tables(document)), notes]))
+    return as_text(describe(document), result_tables(document), document["notes"])
+
+
+def as_text(facts: Sequence[tuple[str, str]], tables: Sequence[Table], notes: Sequence[str]) -> str:
+    """A heading is explained under the first table that has it. The notes come last, where a terminal leaves them."""
+    parts, explained = ["\n".join(printable(f"{label + ':':<10}{text}") for label, text in facts)], set[str]()
+    for table in tables:
+        lines = [f"  {term}: {meaning}" for term, meaning in table.meanings.items() if term not in explained]
+        parts.append("\n".join([to_text(table), *lines]))
+        explained |= set(table.meanings)
+    return "\n\n".join(filter(None, [*parts, "\n".join(printable(f"Note: {note}") for note in notes)]))
 
 
 def to_latex(tables: Sequence[Table], preface: str = "") -> str:

@@ -19,5 +19,5 @@ def aligned(header: Sequence[str], body: Sequence[Sequence[str]]) -> str:
     for row in rows:
         gaps = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
         figures = (gap + cell for gap, cell in zip(gaps[1:], row[1:], strict=True))
-        lines.append("  ".join([row[0] + gaps[0], *figures]))
+        lines.append("  ".join([row[0] + gaps[0], *figures]).rstrip())
     return "\n".join(lines)

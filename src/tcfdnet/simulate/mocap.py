@@ -23,9 +23,15 @@ STRIDE_SECONDS = (0.7, 1.8)
 def read_performers(folder: Path, leave_out: tuple[str, ...] = ()) -> list[Performer]:
     """Clips in one folder whose names agree up to the first underscore (`07_01.bvh`) are one performer's."""
     strides: dict[tuple[Path, str], list[Cycle]] = defaultdict(list)
-    for path in sorted(path for path in folder.rglob("[!.]*") if path.suffix.lower() == ".bvh"):
-        performer = path.stem.split("_")[0]
-        if performer not in leave_out:
+    clips = {path: path.stem.split("_")[0] for path in sorted(folder.rglob("[!.]*")) if path.suffix.lower() == ".bvh"}
+    # 2 and 02 are one performer.
+    unwanted, present = ({name.lstrip("0"): name for name in names if name} for names in (leave_out, clips.values()))
+    if clips and (unknown := [name for key, name in unwanted.items() if key not in present]):
+        raise TcfdnetError(
+            f"{folder} has no performer {', '.join(unknown)} to leave out. It has {', '.join(present.values())}."
+        )
+    for path, performer in clips.items():
+        if performer.lstrip("0") not in unwanted:
             strides[path.parent, performer] += cycles_in(read_bvh(path), path)
     performers: list[Performer] = [cycles for cycles in strides.values() if cycles]
     if not performers:

@@ -15,6 +15,7 @@ DEFAULT_KEY_VARIABLE = "OPENAI_API_KEY"
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
 # Local servers take placeholders such as "x", which are no secret and occur in ordinary words.
 SHORTEST_SECRET = 6
+OLDER_LIMIT, NEWER_LIMIT = "max_tokens", "max_completion_tokens"
 
 
 class _Message(msgspec.Struct):
@@ -80,6 +81,8 @@ class Chat:
 
         self._server = server
         self._key = server.key()
+        # Ollama and llama.cpp ignore the newer name, and OpenAI's reasoning models refuse the older one.
+        self._limit = OLDER_LIMIT
         self._client = openai.OpenAI(
             base_url=server.url,
             api_key=self._key or "none",  # Without one, the client would look in the environment itself.
@@ -110,11 +113,14 @@ class Chat:
                 model=server.model,
                 messages=cast(Any, conversation),
                 temperature=server.temperature,
-                max_completion_tokens=server.max_tokens,
+                extra_body={self._limit: server.max_tokens},
             ).content
         except openai.APITimeoutError:
             cause = f"did not answer within {server.timeout:g} s (see --timeout)"
         except openai.APIStatusError as error:
+            if self._limit == OLDER_LIMIT and error.status_code == 400 and NEWER_LIMIT in error.response.text:
+                self._limit = NEWER_LIMIT
+                return self._post(conversation)
             cause = f"answered {error.status_code}: {self._redact(error.response.text)[:300]!r}"
             if error.status_code in (401, 403) and not self._key:
                 cause += ". No key was sent: name its environment variable with --key-env"

@@ -5,6 +5,7 @@ import os
 import torch
 from lightning_fabric import Fabric
 from lightning_fabric.loggers import Logger
+from lightning_fabric.plugins.environments import LightningEnvironment, TorchElasticEnvironment
 
 from tcfdnet.config import TrainConfig
 from tcfdnet.inference.hardware import choose_device, has_native_bfloat16
@@ -23,6 +24,8 @@ def start_fabric(config: TrainConfig, device_name: str, logger: Logger | None = 
         devices=[device.index] if device.type == "cuda" and processes == 1 else local,
         num_nodes=processes // local,
         precision="bf16-mixed" if bfloat16 else "32-true",
+        # Left to guess, Fabric takes a SLURM or MPI job's tasks for processes of this run.
+        plugins=TorchElasticEnvironment() if processes > 1 else LightningEnvironment(),
         loggers=logger,
     )
     fabric.launch()

@@ -13,6 +13,7 @@ from torch.utils.checkpoint import checkpoint
 from tcfdnet.config import Recipe
 from tcfdnet.data.sampler import Batch
 from tcfdnet.inference.batching import WIDE
+from tcfdnet.model.base import to_channels_last
 from tcfdnet.model.resnet import ResidualBlock
 from tcfdnet.training.distributed import synchronise_batch_norm
 from tcfdnet.training.objective import Objective
@@ -30,7 +31,7 @@ class Learner:
     def __init__(self, objective: Objective, recipe: Recipe, fabric: Fabric) -> None:
         if fabric.world_size > 1:
             synchronise_batch_norm(objective.network, fabric.device)
-        objective.to(fabric.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        to_channels_last(objective.to(fabric.device).network)
         self.objective, self.recipe, self.fabric = objective, recipe, fabric
         self.recomputing = False
         if recipe.train.recompute:
@@ -102,9 +103,10 @@ class Learner:
                 block.forward = again  # type: ignore[method-assign]
 
     def _can_replay(self) -> bool:
-        """A wide network keeps the GPU busy anyway, and a graph would hold on to its memory during validation."""
-        train, alone = self.recipe.train, self.fabric.world_size == 1
-        return train.cuda_graph and self.rate.is_cuda and alone and not train.compile and self.recipe.model.dim < WIDE
+        """A wide network keeps the GPU busy anyway, and a user's code may wait for the device or branch."""
+        model, train = self.recipe.model, self.recipe.train
+        unsuited = model.dim >= WIDE or model.own_code or self.recipe.loss.own or train.compile or train.recompute
+        return train.cuda_graph and self.rate.is_cuda and self.fabric.world_size == 1 and not unsuited
 
     def _read_statistics(self) -> Tensor:
         return torch.cat([self.rate.new_empty(0), *(statistic.flatten() for statistic in self.statistics)])

@@ -5,11 +5,12 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from tcfdnet.config import LossConfig
+from tcfdnet.model.base import Features, Network
 from tcfdnet.model.losses.disentanglement import SensorAdversary, alignment_loss, hsic_loss, orthogonality_loss
 from tcfdnet.model.losses.distillation import distillation_loss
 from tcfdnet.model.losses.identity import BNNeck, contrastive_loss, cross_entropy_loss, cross_modal_triplet_loss
 from tcfdnet.model.losses.proxies import TraitProxies
-from tcfdnet.model.network import Features, TCFDNet
+from tcfdnet.model.own import checked, own_part
 from tcfdnet.model.parts import horizontal_pyramid_pooling
 from tcfdnet.training.distributed import gather
 from tcfdnet.walk import Modality
@@ -18,7 +19,7 @@ from tcfdnet.walk import Modality
 class Objective(nn.Module):
     traits: Tensor
 
-    def __init__(self, network: TCFDNet, config: LossConfig, traits: Tensor, taught: Tensor | None = None) -> None:
+    def __init__(self, network: Network, config: LossConfig, traits: Tensor, taught: Tensor | None = None) -> None:
         """`traits` has a row for each training person: their true build, or nothing if it is unknown.
 
         `taught` holds a teacher's embeddings of the training walks, on the device that trains.
@@ -33,6 +34,8 @@ class Objective(nn.Module):
             self.register_buffer("traits", (traits - traits.mean(0)) / (traits.std(0) + 1e-3), persistent=False)
         if config.traits:
             self.tape_measure = nn.Linear(parts * dim, traits.shape[1])
+        if config.own:
+            self.own_loss = own_part(config.own, network.config, len(traits), **config.options)
         if config.adversary:
             self.adversary = SensorAdversary(network.config.parts * network.config.dim)
         if config.proxies:
@@ -44,10 +47,12 @@ class Objective(nn.Module):
         with torch.autocast(people.device.type, enabled=False):
             camera, lidar = map(gather, features.embeddings.chunk(2))
             terms = self._identity_terms(camera, lidar, people, walks) | self._text_terms(features)
+            if self.config.own:
+                terms["own"] = checked(self.own_loss(camera, lidar, people, features), self.config.own, ())
             if self.config.adversary:
                 strips = horizontal_pyramid_pooling(features.shared.float(), self.network.config.parts)
                 terms["adversary"] = self.adversary(*map(gather, strips.flatten(1).chunk(2)))
-            loss = torch.stack([getattr(self.config, name) * term for name, term in terms.items()]).sum()
+            loss = torch.stack([self.config.weight_of(name) * term for name, term in terms.items()]).sum()
             directions = F.normalize(torch.stack([camera, lidar]).detach().flatten(2), dim=2)
             return terms | {"loss": loss, "spread": directions.var(dim=1).sum(dim=1).sqrt().min()}
 
@@ -78,7 +83,7 @@ class Objective(nn.Module):
 
     def _text_terms(self, features: Features) -> dict[str, Tensor]:
         """Eqs. 24-26 for each modality, then the mean of the two."""
-        if features.specific is None or features.prototypes is None:
+        if features.shared is None or features.specific is None or features.prototypes is None:
             return {}
         halves = (rows.chunk(2) for rows in (features.shared, features.specific, features.prototypes))
         by_modality = []

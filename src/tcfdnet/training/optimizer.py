@@ -60,12 +60,13 @@ class Muon(torch.optim.Optimizer):
 def make_optimizers(module: nn.Module, config: TrainConfig) -> list[torch.optim.Optimizer]:
     """Muon, where it is chosen, takes the matrices of the network's `muon_blocks`. Adam takes the rest."""
     for_muon, matrices, vectors = [], [], []
+    blocks = tuple(f"network.{block}." for block in config.muon_blocks)
     for name, weight in module.named_parameters():
         if not weight.requires_grad:
             continue
         if weight.ndim <= 1:
             vectors.append(weight)
-        elif config.optimizer == "muon" and name.split(".")[1] in config.muon_blocks:
+        elif config.optimizer == "muon" and name.startswith(blocks):
             for_muon.append(weight)
         else:
             matrices.append(weight)

@@ -1,16 +1,19 @@
 """A run's folder: the record of what is being trained, and the latest good checkpoint."""
 
 import pickle
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
 import msgspec
 import torch
+from filelock import FileLock, Timeout
 
 from tcfdnet.config import Recipe, flatten
 from tcfdnet.errors import TcfdnetError
-from tcfdnet.files import atomic_file, read_versioned_json, refuse_newer
-from tcfdnet.model.network import Blueprint
+from tcfdnet.files import atomic_file, make_private_folder, read_versioned_json, refuse_newer
+from tcfdnet.model.base import Blueprint
 
 FORMAT_VERSION = 1
 RECORD, CHECKPOINT = "run.json", "checkpoint.pt"
@@ -31,7 +34,29 @@ class Record(msgspec.Struct, frozen=True):
     started_from: str | None  # the fingerprint of the `--init` model
     simulated: bool
     teacher: str | None = None  # the fingerprint of the `--teacher` model
+    populations: dict[str, int] = {}  # as in `Provenance`
     version: int = FORMAT_VERSION
+
+
+@contextmanager
+def sole_use(run: Path, new: bool) -> Iterator[None]:
+    """Keep two trainings out of one folder, as when `srun` starts the same command in several tasks."""
+    make_private_folder(run)
+    lock = FileLock(run / ".lock", timeout=0, mode=0o600)
+    with ExitStack() as held:
+        try:
+            held.enter_context(lock)
+            taken = new and (run / RECORD).exists()
+        except Timeout:
+            taken = True
+        except (NotImplementedError, OSError):  # some clusters' file systems have no locks
+            taken = False
+        if taken:
+            raise TcfdnetError(
+                f"Another process is training in {run}. Give each its own --out, or start them with torchrun to "
+                "share one run."
+            )
+        yield
 
 
 def write_record(run: Path, record: Record) -> None:
@@ -46,9 +71,9 @@ def read_record(run: Path) -> Record:
 def refuse_changes(run: Path, record: Record, recipe: Recipe, dataset: str, teacher: str | None) -> None:
     """A run resumes only as the run that it was."""
     old, new = (flatten(msgspec.to_builtins(settings)) for settings in (record.recipe, recipe))
-    if changed := [key for key in old if old[key] != new[key] and key not in MAY_CHANGE]:
+    if changed := [key for key in old | new if old.get(key) != new.get(key) and key not in MAY_CHANGE]:
         # As JSON, which `--set` reads back.
-        listed = ", ".join(f"{key}={msgspec.json.encode(old[key]).decode()}" for key in changed)
+        listed = ", ".join(f"{key}={msgspec.json.encode(old.get(key)).decode()}" for key in changed)
         raise TcfdnetError(f"{run} was started with {listed}. Resume it with the same settings.")
     if record.dataset != dataset:
         raise TcfdnetError(f"{run} was started on other data. To train its model on new data, use --init.")

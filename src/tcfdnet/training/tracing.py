@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 from tcfdnet.errors import TcfdnetError
 from tcfdnet.inference.runtime import open_session
-from tcfdnet.model.network import TCFDNet
+from tcfdnet.model.base import Network
 from tcfdnet.preprocess import SIZE
 from tcfdnet.preprocess.clips import rendition_for
 from tcfdnet.training.equivalents import Equivalents
@@ -28,7 +28,7 @@ Inputs = Mapping[str, Tensor]
 class Embedder(nn.Module):
     """One sensor's clips to their embeddings."""
 
-    def __init__(self, network: TCFDNet, modality: Modality) -> None:
+    def __init__(self, network: Network, modality: Modality) -> None:
         super().__init__()
         self.network, self.modality = network, modality
 

@@ -1,7 +1,9 @@
 """Train a model from a recipe and a dataset."""
 
 import logging
+from collections import Counter
 from collections.abc import Iterable, Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -17,12 +19,12 @@ from tcfdnet.config import ModelConfig, Recipe, load_recipe
 from tcfdnet.data.sampler import Sampler
 from tcfdnet.data.store import Entry, Store, has_modality, is_store
 from tcfdnet.errors import TcfdnetError
-from tcfdnet.files import make_private_folder
 from tcfdnet.inference import Recognizer, load
 from tcfdnet.inference.engines import TorchEngine
-from tcfdnet.inference.hardware import has_native_bfloat16
+from tcfdnet.inference.hardware import has_native_bfloat16, memory_advice
 from tcfdnet.model.build import build_network
-from tcfdnet.model.network import TCFDNet
+from tcfdnet.model.network import network_for
+from tcfdnet.model.own import trust_parts_of
 from tcfdnet.training.card import write_card
 from tcfdnet.training.cohort import embed_cohort
 from tcfdnet.training.fabric import start_fabric
@@ -35,6 +37,7 @@ from tcfdnet.training.run import (
     read_checkpoint,
     read_record,
     refuse_changes,
+    sole_use,
     write_checkpoint,
     write_record,
 )
@@ -44,6 +47,11 @@ from tcfdnet.walk import Modality
 
 log = logging.getLogger(__name__)
 
+OUT_OF_MEMORY = (
+    "Free it of other programs, set train.recompute=true and --resume, share the batch among more GPUs with torchrun, "
+    "or start a new run with a lower train.people or train.walks. docs/clusters.md gives each recipe's needs."
+)
+
 
 @dataclass(frozen=True)
 class Trained:
@@ -52,6 +60,7 @@ class Trained:
     validation: dict[str, float]
 
 
+@memory_advice(OUT_OF_MEMORY)
 def train(
     recipe: str | Path,
     data: str | Path,
@@ -71,6 +80,7 @@ def train(
     run, config = Path(out), load_recipe(recipe, settings)
     if bool(teacher) != bool(config.loss.distillation):
         raise TcfdnetError("--teacher and loss.distillation go together. The recipe distil sets the second.")
+    trust_parts_of(config)
     earlier = _earlier_record(run, resume)
     start = load_bundle(init) if init and not earlier else None
     if earlier and earlier.started_from:
@@ -87,7 +97,7 @@ def train(
     torch.manual_seed(config.train.seed)
     if earlier:
         refuse_changes(run, earlier, config, store.identity, tutor.fingerprint if tutor else None)
-        network, record = TCFDNet(earlier.blueprint), msgspec.structs.replace(earlier, recipe=config)
+        network, record = network_for(earlier.blueprint), msgspec.structs.replace(earlier, recipe=config)
     else:
         start = start or Bundle(build_network(config.model))
         network, record = start.network.train(), _new_record(start, sampler, held_out, tutor)
@@ -97,12 +107,12 @@ def train(
     if earlier:
         learner.load_state_dict(read_checkpoint(run))
     fabric.barrier()
-    if fabric.is_global_zero:
-        make_private_folder(run)
-        if not earlier:
-            write_checkpoint(run, learner.state_dict())
-        write_record(run, record)
-    return _finish(learner, sampler, held_out, run, record)
+    with sole_use(run, new=not earlier) if fabric.is_global_zero else nullcontext():
+        if fabric.is_global_zero:
+            if not earlier:
+                write_checkpoint(run, learner.state_dict())
+            write_record(run, record)
+        return _finish(learner, sampler, held_out, run, record)
 
 
 def _finish(learner: Learner, sampler: Sampler, held_out: list[Entry], run: Path, record: Record) -> Trained:
@@ -131,7 +141,8 @@ def _finish(learner: Learner, sampler: Sampler, held_out: list[Entry], run: Path
         recognizer(), store, sampler.entries, steps * record.recipe.train.people, bool(record.started_from)
     )
     if fabric.is_global_zero:
-        bundle = Bundle(network, Provenance(record.simulated, store.identity, sampler.subjects, steps), cohort)
+        seen = Provenance(record.simulated, store.identity, sampler.subjects, steps, populations=record.populations)
+        bundle = Bundle(network, seen, cohort)
         save_bundle(bundle, run / "model", write_card(record, steps, rank1), overwrite=True)
     fabric.barrier()
     return Trained(run / "model", steps, rank1)
@@ -151,6 +162,10 @@ def _earlier_record(run: Path, resume: bool) -> Record | None:
 
 def _new_record(start: Bundle, sampler: Sampler, held_out: list[Entry], teacher: Recognizer | None) -> Record:
     store = sampler.store
+    populations = Counter(start.provenance.populations) | Counter(teacher.trained_populations if teacher else {})
+    if store.manifest.population:
+        numbers = (int(subject) for subject in sampler.subjects if subject.isdecimal())
+        populations |= Counter({store.manifest.population: max(numbers, default=-1) + 1})
     return Record(
         tcfdnet=version("tcfdnet"),
         torch=str(torch.__version__),
@@ -162,6 +177,7 @@ def _new_record(start: Bundle, sampler: Sampler, held_out: list[Entry], teacher:
         started_from=start.fingerprint or None,
         simulated=store.manifest.simulated and start.provenance.simulated and (not teacher or teacher.simulated),
         teacher=teacher.fingerprint if teacher else None,
+        populations=dict(populations),
     )
 
 

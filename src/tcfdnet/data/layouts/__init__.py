@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from tcfdnet.data.layouts.base import Layout, Place, Reading, children
@@ -10,8 +11,9 @@ from tcfdnet.data.layouts.freegait import FreeGait
 from tcfdnet.data.layouts.lreid import LReid
 from tcfdnet.data.layouts.sustech1k import Sustech1k
 from tcfdnet.data.layouts.walks import Walks
-from tcfdnet.data.store import Split
+from tcfdnet.data.store import FORMAT_VERSION, MARK, Manifest, Split
 from tcfdnet.errors import TcfdnetError
+from tcfdnet.files import read_versioned_json
 
 __all__ = ["LAYOUTS", "Dataset", "Layout", "Place", "Reading", "find_dataset"]
 
@@ -34,8 +36,15 @@ class Dataset:
     def holds(self, place: Place) -> bool:
         return _sensors_found(self.layout, [self.layout.folder(self.root, place)]) > 0
 
+    @cached_property
+    def manifest(self) -> Manifest:
+        """What it says of itself. It lists no shards."""
+        if (self.root / MARK).is_file():
+            return read_versioned_json(self.root / MARK, Manifest, FORMAT_VERSION)
+        return Manifest(self.layout.name, [])
+
     def own_split(self) -> Split | None:
-        return self.layout.split(self.root, self.places)
+        return self.manifest.split or self.layout.split(self.root, self.places)
 
 
 def find_dataset(root: Path, layout: str | None = None, *, beside: Path | None = None) -> Dataset:
