@@ -16,7 +16,7 @@ from tcfdnet import evaluate
         (released.write_sustech1k, "sustech1k", ["Normal", "Bag", "Overall"]),
         (released.write_raw_sustech1k, "sustech1k", ["Normal", "Bag", "Overall"]),
         (released.write_freegait, "freegait", ["Overall"]),
-        (released.write_walks, "walks", ["01-bg", "01-nm", "Overall"]),
+        (released.write_walks, "walks", ["01-bg", "01-nm", "Other views", "Overall"]),
     ],
 )
 def test_prepare_train_evaluate(tmp_path, run_cli, tiny_settings, write, protocol, conditions):

@@ -77,7 +77,7 @@ class Trials:
         skipped = unscorable(self.sensors, protocol_named(protocol, **keys), directions)
         self.embed({sensor for name in directions if name not in skipped for sensor in sensors_of(name)})
         camera, lidar = (self.sensors.get(modality) for modality in Modality)
-        options = {"directions": directions, "resamples": resamples, "fpirs": fpirs}
+        options: dict[str, Any] = {"directions": directions, "resamples": resamples, "fpirs": fpirs}
         return score(camera, lidar, protocol, cast(Metric, metric), **options | keys)
 
     def templates(self, modality: Modality) -> Callable[[int], Template]:
@@ -176,7 +176,7 @@ def _from_store(store: Store, split: Split | None, tested: set[str], model: "Rec
 def _trained_on(model: "Recognizer", store: Store, people: set[str]) -> set[str]:
     if model.trained_on == store.identity:
         return {person for person in people if person in model.trained_subjects}
-    first_unseen = model.trained_populations.get(store.manifest.population, 0)
+    first_unseen = model.trained_populations.get(store.manifest.population, 0) if store.manifest.population else 0
     return {person for person in people if person.isdecimal() and int(person) < first_unseen}
 
 

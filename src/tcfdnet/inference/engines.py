@@ -75,8 +75,8 @@ def _quantise(network: Network, linear_layers: bool) -> None:
     from tcfdnet.inference.int8 import quantise_convolutions, quantise_linear_layers
 
     if network.config.resnet:
-        quantise_convolutions(network.resnet)
-        network.add_module("resnet", FewAtATime(network.resnet))
+        quantise_convolutions(resnet := network.get_submodule("resnet"))
+        network.add_module("resnet", FewAtATime(resnet))
     if not linear_layers:
         return
     for name in "tower", "adapter", "mf":

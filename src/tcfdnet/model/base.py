@@ -83,4 +83,4 @@ def to_channels_last(network: Network) -> None:
     """The quicker layout for convolutions. A user's own blocks keep theirs, which their code may count on."""
     for name, block in network.named_children():
         if name not in ("own", "encoder"):
-            block.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+            block.to(memory_format=torch.channels_last)
