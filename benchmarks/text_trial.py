@@ -8,19 +8,21 @@ is not run again. See docs/trial.md.
 """
 
 import argparse
+import hashlib
 import json
 from pathlib import Path
 
 import msgspec
 import numpy as np
 import torch
+from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
 from tcfdnet.bundle import Bundle
 from tcfdnet.config import Recipe, load_recipe
 from tcfdnet.data.clips import covering_clips, rendition_for
 from tcfdnet.data.sampler import Sampler
-from tcfdnet.data.store import Store
+from tcfdnet.data.store import Entry, Packable, Recorded, Store, is_store, write_manifest, write_shard
 from tcfdnet.evaluation import CROSS_MODAL, OVERALL, Embeddings, score
 from tcfdnet.evaluation.probing import linear_probe, variance_share
 from tcfdnet.inference import Recognizer
@@ -30,6 +32,7 @@ from tcfdnet.model.inputs import encode_inputs
 from tcfdnet.model.parts import horizontal_pyramid_pooling
 from tcfdnet.model.pretrained import load_vision_tower, save_distilled
 from tcfdnet.model.tower import VisionTower
+from tcfdnet.preprocess import Rendition
 from tcfdnet.reports.tables import direction_title, spread_table, to_text
 from tcfdnet.text import load_dictionary
 from tcfdnet.training.fabric import start_fabric
@@ -41,6 +44,7 @@ from tcfdnet.walk import Modality
 ROWS = STUDIES["table4"].rows | STUDIES["controls"].rows | STUDIES["disentangling"].rows
 ROWS["MF without residuals"] = STUDIES["departures"].rows["MF without residuals"]
 PROBED_WALKS = 400
+PAPERS_INPUTS = Rendition.SILHOUETTE, Rendition.DEPTH
 
 
 class SharedTokens(nn.Module):
@@ -57,12 +61,43 @@ class SharedTokens(nn.Module):
         self.tokens = self.tokens.copy_(tokens) if same else tokens
 
 
+class CachedTower(nn.Module):
+    """Computes each image's tokens once. That pays where few images differ, as with `--mean-frames`."""
+
+    def __init__(self, tower: VisionTower, path: Path) -> None:
+        super().__init__()
+        self.tower, self.shape, self.path = tower, tower.shape, path
+        self.known = load_file(path) if path.exists() else {}
+
+    def forward(self, images: Tensor) -> Tensor:
+        keys = [hashlib.sha256(image.cpu().numpy().tobytes()).hexdigest() for image in images]
+        if new := {key: row for row, key in enumerate(keys) if key not in self.known}:
+            tokens = torch.cat([self.tower(batch) for batch in images[list(new.values())].split(64)])
+            self.known |= {key: own.cpu().clone() for key, own in zip(new, tokens, strict=True)}
+        return torch.stack([self.known[key] for key in keys]).to(images.device)
+
+
+def mean_frames_of(data: Path, out: Path) -> Path:
+    """The same set, with each walk's mean frame in place of its frames."""
+    store, folder = Store(data), out / "mean-frames" / data.name
+
+    def summed_up(entry: Entry) -> Packable:
+        means = {kind: store.frames(entry, kind).mean(axis=0, keepdims=True) for kind in PAPERS_INPUTS}
+        frames = {kind: (mean.round().astype(np.uint8), 10.0) for kind, mean in means.items()}
+        return Packable(Recorded(entry.subject, entry.condition, entry.view), frames)
+
+    if not is_store(folder):
+        write_shard(folder, "means", map(summed_up, store.entries))
+        write_manifest(folder, msgspec.structs.replace(store.manifest, shards=["means"]))
+    return folder
+
+
 class Rows:
     """One network for each row. It is also an engine, which gives their embeddings end to end."""
 
     clips_per_batch = 512
 
-    def __init__(self, recipes: dict[str, Recipe], tower: VisionTower, people: int, device: str) -> None:
+    def __init__(self, recipes: dict[str, Recipe], tower: VisionTower | CachedTower, people: int, device: str) -> None:
         self.whole = recipes["Whole model"]
         self.fabric = start_fabric(self.whole.train, device)
         self.tower, self.shared = tower.to(self.fabric.device).eval(), SharedTokens()
@@ -156,11 +191,15 @@ def frozen_tower(source: str, out: Path) -> str:
 def run_seed(options: argparse.Namespace, seed: int) -> dict:
     tower, store = frozen_tower(options.tower, options.out), Store(options.data)
     base = ["train.steps=2000", "train.cuda_graph=true", *options.set, f"model.tower={tower}", f"train.seed={seed}"]
-    recipes = {name: load_recipe("paper-small", [*base, *change]) for name, change in ROWS.items()}
-    entries = store.select("train")
-    rows = Rows(recipes, load_vision_tower(tower), len({entry.subject for entry in entries}), options.device)
+    wanted = {name: change for name, change in ROWS.items() if name not in options.skip}
+    recipes = {name: load_recipe("paper-small", [*base, *change]) for name, change in wanted.items()}
+    entries, vision = store.select("train"), load_vision_tower(tower)
+    cache = CachedTower(vision, options.out / f"{Path(tower).stem}-tokens.safetensors") if options.mean_frames else None
+    rows = Rows(recipes, cache or vision, len({entry.subject for entry in entries}), options.device)
     losses = rows.train(Sampler(store, entries, rows.whole, device=rows.fabric.device))
     parts = [*(rank1(rows, tested) for tested in (store, *map(Store, options.test))), probes(rows, store)]
+    if cache:
+        save_file(cache.known, cache.path)
     figures = {name: {key: value for part in parts for key, value in part[name].items()} for name in recipes}
     return {"settings": base, "steps": rows.learners["Whole model"].steps_done, "figures": figures, "losses": losses}
 
@@ -173,9 +212,14 @@ def main() -> None:
     parser.add_argument("--tower", default="google/siglip-base-patch16-224")
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
+    parser.add_argument("--mean-frames", action="store_true", help="One image a walk, with cached tokens: for a CPU.")
+    parser.add_argument("--skip", nargs="+", default=[], choices=set(ROWS) - {"Whole model"}, metavar="ROW")
     parser.add_argument("--device", default="auto")
     options, scores = parser.parse_args(), {}
     options.out.mkdir(parents=True, exist_ok=True)
+    if options.mean_frames:
+        options.data, *options.test = (mean_frames_of(data, options.out) for data in (options.data, *options.test))
+        options.set += ["model.frames=1", "train.patch_exchange=0"]  # an exchanged patch would make every image new
     for seed in options.seeds:
         if not (path := options.out / f"seed{seed}.json").exists():
             path.write_text(json.dumps(run_seed(options, seed), indent=1))
