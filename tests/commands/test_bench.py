@@ -4,7 +4,7 @@ import pytest
 
 from tcfdnet.bench.inputs import SIZES, Inputs
 from tcfdnet.bench.networks import network_to_time
-from tcfdnet.bench.timing import spread
+from tcfdnet.bench.timing import Setup, spread
 from tcfdnet.config import load_recipe
 from tcfdnet.workflows.walks import walks_in
 
@@ -44,5 +44,5 @@ def test_a_spread_is_the_median_and_the_range():
 
 
 def test_the_long_walks_that_are_timed_are_read_as_one_walk_each(tmp_path):
-    given = Inputs(SIZES["large"], tmp_path / "large", None)
+    given = Inputs(SIZES["large"], tmp_path / "large", None, Setup())
     assert [len(list(walks_in(path))) for path in given.walks] == [1, 1]

@@ -1,18 +1,25 @@
 """Simulated input of two sizes, each piece written when it is first asked for."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import count
 from pathlib import Path
 
+import msgspec
 import numpy as np
 
+from tcfdnet.bench.networks import network_to_time
+from tcfdnet.bench.timing import Setup
+from tcfdnet.bundle import Bundle, save_bundle
+from tcfdnet.config import load_recipe
 from tcfdnet.data.simulate import simulate
 from tcfdnet.gallery import Gallery, Template
 from tcfdnet.inference import Recognizer
 from tcfdnet.io import write_walk
 from tcfdnet.simulate import Population, Rig, simulate_walk
 from tcfdnet.simulate.recordings import Actor, SceneCamera, SceneLidar, crossing, save_scans, save_video
+from tcfdnet.text.dictionary import load_dictionary, write_document
 from tcfdnet.walk import Modality
 
 SEED = 4242
@@ -28,17 +35,21 @@ class Size:
     camera: SceneCamera
     camera_fps: int
     lidar: SceneLidar
+    recipe: str  # of a model to export
+    descriptions: int  # in a dictionary, for each sensor and view
 
 
 SIZES = {
-    "small": Size(1, 20, 4, 2, SceneCamera(640, 360), 10, SceneLidar(32, 900)),
-    "large": Size(50, 100_000, 40, 12, SceneCamera(1280, 720), 30, SceneLidar(64, 1600)),
+    "small": Size(1, 20, 4, 2, SceneCamera(640, 360), 10, SceneLidar(32, 900), "small", 1),
+    "large": Size(50, 100_000, 40, 12, SceneCamera(1280, 720), 30, SceneLidar(64, 1600), "lidargait", 100),
 }
 
 
 class Inputs:
-    def __init__(self, size: Size, folder: Path, model: Recognizer) -> None:
-        self.size, self.folder, self.model = size, folder, model
+    def __init__(self, size: Size, folder: Path, model: Recognizer, setup: Setup) -> None:
+        self.size, self.folder, self.model, self.device = size, folder, model, setup.device
+        self.model_options = ["--model", str(setup.model or "shipped"), "--device", setup.device]
+        self._calls = 3 * (setup.rounds + 1)  # of one job, through all its interfaces
         self._numbers = count()
         folder.mkdir()
 
@@ -61,12 +72,40 @@ class Inputs:
         gallery = Gallery(self.new_path(".db"), self.model)
         # A model with long embeddings gets no more bytes than the shipped one's take.
         walks = max(self.size.gallery_walks * 160 // int(np.prod(self.model.shape)), 20)
-        vectors = _rng().standard_normal((walks, *self.model.shape), np.float32)
-        vectors /= np.linalg.norm(vectors, axis=2, keepdims=True)
-        gallery.enroll_templates(
-            (f"p{row // 2}", Template(v, list(Modality)[row % 2])) for row, v in enumerate(vectors)
-        )
+        self._enrol(gallery, [f"p{person}" for person in range(walks // 2)])
         return gallery
+
+    def spare_people(self) -> Iterator[str]:
+        """Enough new people in the gallery for every call of one job to use one up."""
+        self._enrol(self.gallery, names := [f"spare{next(self._numbers)}" for _ in range(self._calls)])
+        return iter(names)
+
+    def _enrol(self, gallery: Gallery, names: list[str]) -> None:
+        """A person's two walks are alike, as a trained model's are."""
+        rng, shape = np.random.default_rng([SEED, next(self._numbers)]), self.model.shape
+        vectors = rng.standard_normal((len(names), 1, *shape), np.float32)
+        vectors = vectors + 0.5 * rng.standard_normal((len(names), 2, *shape), np.float32)
+        vectors /= np.linalg.norm(vectors, axis=3, keepdims=True)
+        pairs = zip(names, vectors, strict=True)
+        named = ((name, Template(*walk)) for name, pair in pairs for walk in zip(pair, Modality, strict=True))
+        gallery.enroll_templates(named, confirm=True)
+
+    @cached_property
+    def model_to_trace(self) -> Path:
+        save_bundle(Bundle(network_to_time(load_recipe(self.size.recipe).model)), path := self.new_path(), card="")
+        return path
+
+    @cached_property
+    def dictionary(self) -> Path:
+        shipped = load_dictionary()
+        firsts = {(entry.modality, entry.view): entry for entry in shipped.entries}.values()
+        entries = (
+            msgspec.structs.replace(entry, text=f"{number}: {entry.text}")
+            for entry in firsts
+            for number in range(self.size.descriptions)
+        )
+        write_document(path := self.new_path(".json"), msgspec.structs.replace(shipped, entries=tuple(entries)))
+        return path
 
     @cached_property
     def video(self) -> Path:

@@ -1,37 +1,34 @@
-"""Each feature as its user would call it: from Python, as a command, and over HTTP."""
+"""A command as its user would call it: from Python, from a shell, and over HTTP. Here, those that take walks."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from tcfdnet.bench.inputs import SEED, Inputs
-from tcfdnet.data.prepare import prepare
-from tcfdnet.data.simulate import simulate
-from tcfdnet.evaluation.evaluate import evaluate
-from tcfdnet.evaluation.inspect import inspect
-from tcfdnet.gallery import verify
+from tcfdnet.bench.inputs import Inputs
+from tcfdnet.gallery import Gallery, verify
 from tcfdnet.io import read_walk
-from tcfdnet.training.export import export
-from tcfdnet.training.train import train
+from tcfdnet.walk import Modality
 from tcfdnet.workflows.demo import run_demo
 from tcfdnet.workflows.extract import extract
-from tcfdnet.workflows.walks import walks_in
+from tcfdnet.workflows.passers import read_passers
+from tcfdnet.workflows.survey import survey_site
+from tcfdnet.workflows.walks import ReadOptions, walks_in
 
 
 @dataclass(frozen=True)
 class Job:
-    python: Callable[[], Any]
+    python: Callable[[], Any] | None
     command: Callable[[], Sequence[object]]
-    route: str = ""
-    uploads: Mapping[str, Path] = field(default_factory=dict)  # a route with uploads is posted to
+    request: Callable[[], str] | None = None  # the method and the route, as in "GET people"
+    uploads: Mapping[str, Path] = field(default_factory=dict)
 
 
-def jobs(given: Inputs, model_folder: Path, device: str) -> dict[str, Callable[[], Job]]:
-    """Each job is made on demand, since that writes its input."""
-    model, new, size = given.model, given.new_path, given.size
-    folder = ["--model", model_folder]
-    on = [*folder, "--device", device]
+Jobs = dict[str, Callable[[], Job]]  # each is made on demand, since that writes its input
+
+
+def walk_jobs(given: Inputs) -> Jobs:
+    model, new, on = given.model, given.new_path, given.model_options
 
     def embed() -> Job:
         walks = given.walks
@@ -42,7 +39,7 @@ def jobs(given: Inputs, model_folder: Path, device: str) -> dict[str, Callable[[
         return Job(
             lambda: gallery.enroll("new", read_walk(walk)),
             lambda: ["enroll", gallery.path, "new", walk, *on],
-            "enroll?name=new",
+            lambda: "POST enroll?name=new",
             {"files": walk},
         )
 
@@ -51,7 +48,7 @@ def jobs(given: Inputs, model_folder: Path, device: str) -> dict[str, Callable[[
         return Job(
             lambda: [gallery.identify(found.walk) for found in walks_in(path)],
             lambda: ["identify", gallery.path, path, *on],
-            "identify",
+            lambda: "POST identify",
             {"files": path},
         )
 
@@ -63,40 +60,20 @@ def jobs(given: Inputs, model_folder: Path, device: str) -> dict[str, Callable[[
             return verify(model, one, other, gallery.site())
 
         command = ["verify", first, second, "--gallery", gallery.path, *on]
-        return Job(python, lambda: command, "verify", {"first": first, "second": second})
-
-    def list_people() -> Job:
-        gallery = given.gallery
-        return Job(gallery.people, lambda: ["gallery", "list", gallery.path], "people")
+        return Job(python, lambda: command, lambda: "POST verify", {"first": first, "second": second})
 
     def extract_walks() -> Job:
         video = given.video
         return Job(lambda: extract([video], new()), lambda: ["extract", video, "--out", new()])
 
-    def inspect_walk() -> Job:
-        walk = given.walks[1]
-        return Job(
-            lambda: inspect(walk, model_folder, out=new(".png")),
-            lambda: ["inspect", walk, "--out", new(".png"), *folder],
-        )
+    def survey() -> Job:
+        walks = given.unpacked
 
-    def simulate_people() -> Job:
-        return Job(lambda: simulate(new(), size.people, SEED), lambda: ["simulate", new(), "--subjects", size.people])
+        def python() -> object:
+            passers = read_passers("door", [walks], ReadOptions(), Modality.CAMERA)
+            return survey_site(Gallery(new(".db"), model), [passers])
 
-    def pack() -> Job:
-        source = given.unpacked
-        return Job(lambda: prepare(source, new()), lambda: ["prepare", source, new()])
-
-    def train_small() -> Job:
-        data, steps = given.packed, f"train.steps={size.steps}"
-        return Job(
-            lambda: train("small", data, new(), [steps], device=device),
-            lambda: ["train", "small", "--data", data, "--out", new(), "--set", steps, "--device", device],
-        )
-
-    def score() -> Job:
-        data = given.packed
-        return Job(lambda: evaluate(data, model), lambda: ["evaluate", data, *on])
+        return Job(python, lambda: ["survey", new(".db"), "door", walks, "--modality", "camera", *on])
 
     return {
         "embed": embed,
@@ -105,13 +82,7 @@ def jobs(given: Inputs, model_folder: Path, device: str) -> dict[str, Callable[[
         "identify-video": lambda: identify(given.video),
         "identify-scans": lambda: identify(given.scans),
         "verify": verify_pair,
-        "list": list_people,
         "extract": extract_walks,
-        "inspect": inspect_walk,
-        "simulate": simulate_people,
-        "prepare": pack,
-        "train": train_small,
-        "evaluate": score,
+        "survey": survey,
         "demo": lambda: Job(lambda: run_demo(model, new()), lambda: ["demo", "--out", new(), *on]),
-        "export": lambda: Job(lambda: export(new(), model_folder), lambda: ["export", "--out", new(), *folder]),
     }

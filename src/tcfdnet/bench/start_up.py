@@ -12,7 +12,7 @@ from tcfdnet.shipped import SHIPPED
 
 def measure(setup: Setup, folder: Path) -> Iterator[Measurement]:
     model_folder = setup.model or SHIPPED
-    given = Inputs(SIZES["small"], folder / "inputs", load(model_folder, setup.device))
+    given = Inputs(SIZES["small"], folder / "inputs", load(model_folder, setup.device), setup)
     identify = ["identify", "--model", model_folder, "--device", setup.device, given.gallery.path]
     commands: dict[str, list] = {
         "--help": ["--help"],
