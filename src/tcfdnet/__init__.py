@@ -8,6 +8,7 @@ from tcfdnet.kernel_cache import ensure_kernel_cache
 
 if TYPE_CHECKING:
     from tcfdnet.data.prepare import prepare
+    from tcfdnet.evaluation.compare import compare
     from tcfdnet.evaluation.evaluate import evaluate
     from tcfdnet.gallery import Gallery
     from tcfdnet.inference import Recognizer, load
@@ -21,6 +22,7 @@ __all__ = [
     "Recognizer",
     "TcfdnetError",
     "Walk",
+    "compare",
     "evaluate",
     "load",
     "prepare",
@@ -34,6 +36,7 @@ _HOMES = {
     "Modality": "walk",
     "Recognizer": "inference",
     "Walk": "walk",
+    "compare": "evaluation.compare",
     "evaluate": "evaluation.evaluate",
     "load": "inference",
     "prepare": "data.prepare",

@@ -12,9 +12,11 @@ from typing import Annotated
 import typer
 
 from tcfdnet.cli import bench, datasets, dictionary, gallery, models, recordings, research, serve, survey, watch
+from tcfdnet.cli.repeats import OneModel
 from tcfdnet.errors import TcfdnetError, needs_research_half
 
 app = typer.Typer(
+    cls=OneModel,
     help="Recognise people by their walk, across camera and LiDAR. Start with: tcfdnet demo",
     no_args_is_help=True,
     add_completion=False,

@@ -18,7 +18,8 @@ def write_card(record: Record, steps: int, validation: dict[str, float]) -> str:
     lines = [
         "# Model card",
         "",
-        f"A TCFDNet for LiDAR-camera gait recognition, trained by tcfdnet {record.tcfdnet}. {seen}",
+        f"A {config.network or 'TCFDNet'} for LiDAR-camera gait recognition, "
+        f"trained by tcfdnet {record.tcfdnet}. {seen}",
         "",
         f"- Training: {steps:,} steps on {len(record.training_subjects):,} people, seed {record.recipe.train.seed}"
         + (f", from model {record.started_from}." if record.started_from else "."),
