@@ -8,8 +8,9 @@ from typing import Annotated, Any, Literal
 import typer
 
 from tcfdnet.cli.gallery_changes import GalleryArgument
-from tcfdnet.cli.options import DeviceOption, EngineOption, JsonOption, ModelOption, answer, fail_for, warn
+from tcfdnet.cli.options import DeviceOption, EngineOption, JsonOption, ModelOption, SetOption, answer, fail_for, warn
 from tcfdnet.cli.reading import reads_recordings
+from tcfdnet.errors import TcfdnetError
 
 app = typer.Typer()
 
@@ -70,3 +71,45 @@ def survey(
     warn(done.warnings)
     answer(asdict(done), workflow.describe(done), as_json)
     fail_for([error for passers in seen for error in passers.unreadable])
+
+
+@app.command()
+@reads_recordings
+def adapt(
+    out: Annotated[Path, typer.Option(metavar="RUN", help="A new folder. A better model is left in RUN/model.")],
+    recordings: Annotated[
+        list[str] | None, typer.Argument(metavar="SENSOR=RECORDING...", help="What two sensors or more saw at once.")
+    ] = None,
+    data: Annotated[Path | None, typer.Option(metavar="DATASET", help="Passes that are already paired.")] = None,
+    passes: Annotated[int | None, typer.Option(min=1, help="Use at most this many.")] = None,
+    settings: SetOption = None,
+    reading: Any = None,
+    model: ModelOption = None,
+    device: DeviceOption = "auto",
+    as_json: JsonOption = False,
+) -> None:
+    """Fine-tune a model on passes that two sensors saw, without anyone's name. Needs the extra `train`.
+
+    Example: tcfdnet adapt door=monday.mp4 hall=monday.bag --out runs/site
+    """
+    from tcfdnet.training import adapt as training
+    from tcfdnet.training.adapt_passes import from_dataset, from_walks
+    from tcfdnet.workflows.passers import named_paths
+    from tcfdnet.workflows.survey import PairedPasses, describe_link, paired_passes
+
+    if bool(recordings) == bool(data):
+        raise TcfdnetError("Give either SENSOR=RECORDING arguments or --data.")
+    found = PairedPasses()
+
+    def packed(config: Any) -> Any:
+        nonlocal found
+        if data:
+            return from_dataset(data, config, passes, found.warnings)
+        found = paired_passes(named_paths(recordings or []), reading)
+        return from_walks(found.passes[:passes], config)
+
+    done = training.adapt(packed, out, settings or (), init=model, device=device)
+    warn(found.warnings)
+    text = "\n".join([*map(describe_link, found.links), done.describe()])
+    answer(asdict(done) | {"links": found.links, "warnings": found.warnings}, text, as_json)
+    fail_for(found.unreadable)

@@ -1,5 +1,6 @@
 """Comparing walks in the light of their sensors' surveys. docs/site.md gives the reasoning."""
 
+import math
 import sqlite3
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -12,7 +13,7 @@ from tcfdnet.gallery.template import Template
 from tcfdnet.scoring.distance import Metric, distance
 from tcfdnet.scoring.tail import Tail, closeness
 from tcfdnet.survey.learned import Survey
-from tcfdnet.survey.optics import ADULT_M, average
+from tcfdnet.survey.optics import ADULT_M, average, spread_of
 from tcfdnet.walk import Modality
 
 # Metres between two walks' statures, beyond their errors, and how often: as usual, and in heels or a hat.
@@ -20,7 +21,7 @@ CHANGES = ((0.01, 0.8), (0.045, 0.17))
 MISMEASURED = 0.03  # the share that could be anything
 BETWEEN_STRANGERS = 0.13
 # Near a probe, the share of strangers within a distance grows as about its tenth power. So evidence that makes someone
-# twice as likely is worth the tenth root of two in distance, and leaves the law of a stranger's lead as it was.
+# twice as likely is worth the tenth root of two in distance.
 POWER = 10
 LEAST_ENROLLED = 5
 STATURE_SPREAD_M, ENROLLED_BIAS_M, UNKNOWN_SITE_M = 0.095, 0.02, 0.2
@@ -32,7 +33,18 @@ class Scale(NamedTuple):
 
     factor: float = 1
     error: float = 0  # metres in a stature, for its having seen only a sample of the site's people
+    scatter: float = 0  # metres by which each stature may be off, beyond its own error
     basis: str = "lidar"
+
+
+class Statures(NamedTuple):
+    """Those of the site's people, in metres."""
+
+    mean: float
+    error: float
+    spread: float
+    count: int
+    basis: str
 
 
 @dataclass(frozen=True)
@@ -44,38 +56,43 @@ class Surveys:
 
     @classmethod
     def of(cls, db: sqlite3.Connection, surveys: dict[int, Survey]) -> "Surveys":
-        if not any(map(_assumed, surveys.values())):
+        if not any(survey.optics for survey in surveys.values()):
             return cls(surveys)
         query = "SELECT avg(stature) FROM walks WHERE modality = 'lidar' AND stature NOT NULL GROUP BY person LIMIT 999"
         return cls(surveys, [stature for (stature,) in db.execute(query)])
 
     @cached_property
-    def average(self) -> tuple[float, float, str]:
-        """The stature of the site's people, its error, and where it comes from."""
+    def statures(self) -> Statures:
         known = [one for one in self.by_number.values() if one.stature and not _assumed(one)]
+        known = [one for one in known if not one.optics] or known
         if count := sum(one.passes for one in known):
-            mean = sum(one.passes * (one.stature or 0) for one in known) / count
-            return mean, STATURE_SPREAD_M / count**0.5, "passers"
+            rows = [(one.stature, one.stature_spread) for one in known]
+            mean, spread = np.average(np.array(rows), axis=0, weights=[one.passes for one in known]).tolist()
+            return Statures(mean, STATURE_SPREAD_M / count**0.5, spread, count, "passers")
         if (count := len(self.enrolled)) >= LEAST_ENROLLED:
-            error = float(np.hypot(STATURE_SPREAD_M / count**0.5, ENROLLED_BIAS_M))
-            return average(np.array(self.enrolled)), error, "enrolled"
-        return ADULT_M, UNKNOWN_SITE_M, "assumed"
+            error, enrolled = math.hypot(STATURE_SPREAD_M / count**0.5, ENROLLED_BIAS_M), np.array(self.enrolled)
+            return Statures(average(enrolled), error, max(spread_of(enrolled), STATURE_SPREAD_M), count, "enrolled")
+        return Statures(ADULT_M, UNKNOWN_SITE_M, STATURE_SPREAD_M, 100, "assumed")
 
     def scale(self, number: int | None) -> Scale:
         """A camera whose metres were only assumed gives its passers the site's average stature."""
-        survey = self.by_number.get(number or 0)
-        if not (survey and survey.optics and survey.stature):
+        survey, site = self.by_number.get(number or 0), self.statures
+        if not (survey and survey.optics and survey.stature) or survey.optics.basis == "lidar":
             return Scale()
-        if not _assumed(survey):
-            return Scale(basis=survey.optics.basis)
-        return Scale(self.average[0] / survey.stature, STATURE_SPREAD_M / survey.passes**0.5, self.average[2])
+        factor = site.mean / survey.stature if _assumed(survey) else 1
+        # Statures that vary more than the site's own do, beyond chance, were mismeasured.
+        by_chance = site.spread**2 * (1 + math.sqrt(3 / survey.passes + 3 / site.count))
+        scatter = math.sqrt(max((factor * survey.stature_spread) ** 2 - by_chance, 0))
+        if _assumed(survey):
+            return Scale(factor, STATURE_SPREAD_M / survey.passes**0.5, scatter, site.basis)
+        return Scale(1, 0, scatter, "given")
 
     def scale_error(self, one: int, other: int) -> float:
         """The metres by which two surveys may differ over one stature."""
-        errors = self.scale(one).error, self.scale(other).error
-        if one == other or not any(errors):
-            return 0.0
-        return float(np.linalg.norm([*errors, 0 if all(errors) else self.average[1]]))
+        scales = self.scale(one), self.scale(other)
+        errors = [scale.error for scale in scales] if one != other else []
+        unanchored = self.statures.error if any(errors) and not all(errors) else 0
+        return math.hypot(*errors, unanchored, *(scale.scatter for scale in scales))
 
     @cached_property
     def means(self) -> dict[int, np.ndarray]:
@@ -152,8 +169,8 @@ class Compared:
             found[self._rows[number]] = distance(centred, self._centred[number], metric)[0]
         return found
 
-    def weights(self, probe: Template) -> np.ndarray:
-        """What each distance is multiplied by for the two statures. Between LiDARs, the embedding has them already."""
+    def odds(self, probe: Template) -> np.ndarray:
+        """By `stature_odds`, or 1 where a stature is unknown. Between LiDARs, the embedding has them already."""
         odds = np.ones(len(self.numbers), np.float32)
         if probe.stature is None or Modality.CAMERA not in (probe.modality, self.modality):
             return odds
@@ -162,17 +179,21 @@ class Compared:
             gaps = self.statures[rows] * scale(number).factor - probe.stature * scale(probe.survey).factor
             shared = self.surveys.scale_error(number, probe.survey or 0) ** 2 + (probe.stature_error or 0) ** 2
             odds[rows] = stature_odds(gaps, self.errors[rows] ** 2 + shared)
-        return np.nan_to_num(odds, nan=1) ** (-1 / POWER)
+        return np.nan_to_num(odds, nan=1)
 
     def rarities(self, probe: Template, metric: Metric) -> np.ndarray | None:
         """x for each walk, where one stranger in 10^x would come as near. `None` unless the probe's survey says."""
         if (own := self.surveys.strangers(probe.survey)) is None:
             return None
-        scores = closeness(self.distances(probe, metric) * np.maximum(self.weights(probe), 1))
+        scores = closeness(weighed(self.distances(probe, metric), self.odds(probe).clip(max=1)))
         rarities = own.rarity(scores)
         for number, rows in self._rows.items():
             rarities[rows] = np.minimum(rarities[rows], (self.surveys.strangers(number) or own).rarity(scores[rows]))
         return rarities
+
+
+def weighed(distances: np.ndarray, odds: np.ndarray) -> np.ndarray:
+    return distances * odds ** (-1 / POWER)
 
 
 def stature_odds(gaps: np.ndarray, variances: np.ndarray) -> np.ndarray:

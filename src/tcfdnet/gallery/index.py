@@ -59,10 +59,14 @@ class Shelf:
         return self._strangers[metric]
 
     def distances(self, model: "Recognizer", probe: Template) -> np.ndarray:
-        """To each walk, with all that the surveys add."""
+        """To each walk, without the sensors' means where surveys give them."""
         if self.compared is None:
             return model.distance(probe.embedding[None], self.embeddings)[0]
-        return self.compared.distances(probe, model.metric) * self.compared.weights(probe)
+        return self.compared.distances(probe, model.metric)
+
+    def odds(self, probe: Template) -> np.ndarray:
+        """How many times likelier its stature makes each walk to be the probe's person's."""
+        return self.compared.odds(probe) if self.compared else np.ones(len(self.embeddings), np.float32)
 
     def nearest(self, to_walks: np.ndarray) -> np.ndarray:
         """Map distances (..., walks) to each person's least, (..., people)."""

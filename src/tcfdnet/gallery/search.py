@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from tcfdnet.gallery.comparison import weighed
 from tcfdnet.gallery.evidence import (
     LEAST_PEOPLE,
     Site,
@@ -19,11 +20,12 @@ from tcfdnet.gallery.evidence import (
 from tcfdnet.gallery.index import Shelf
 from tcfdnet.gallery.template import Template
 from tcfdnet.scoring.lead import RUNNERS_UP
-from tcfdnet.scoring.tail import closeness
+from tcfdnet.scoring.tail import TINY, closeness
 
 if TYPE_CHECKING:
     from tcfdnet.inference import Recognizer
 
+LOOKALIKES = 10
 TWO_PEOPLE = "Two people match about equally well. One may be enrolled under two names."
 
 
@@ -83,25 +85,31 @@ def _standings(model: "Recognizer", site: Site, shelf: Shelf, probes: Sequence[T
     # Averaging steadies a stranger's lead, so several probes are judged as the one whose strangers lead by most.
     probe = max(probes, key=lambda one: one.modality is shelf.sensor)
     to_walks = np.prod([shelf.distances(model, one) for one in probes], axis=0) ** (1 / len(probes))
-    to_people = shelf.nearest(to_walks)
-    places = np.argpartition(to_people, min(max(count, LEAST_PEOPLE), len(to_people) - 1))[: max(count, LEAST_PEOPLE)]
-    places = places[np.lexsort((places, to_people[places]))]
+    odds = np.prod([shelf.odds(one) for one in probes], axis=0) ** (1 / len(probes)) if shelf.compared else None
+    ranked = to_walks if odds is None else weighed(to_walks, odds)
+    to_people = shelf.nearest(ranked)
+    places = _nearest(to_people, max(count, LEAST_PEOPLE))
     people, distances = shelf.people[places], to_people[places]
     walks = shelf.walks_of(places[0])
-    leader = shelf.template(walks.start + int(to_walks[walks].argmin()))
+    row = walks.start + int(ranked[walks].argmin())
+    leader = shelf.template(row)
 
-    runners_up, doubt = distances[1:LEAST_PEOPLE], None
+    others, doubt = to_people if odds is None else shelf.nearest(to_walks), None
     if shared_defect(probe, leader):
-        runners_up = np.sort(np.delete(shelf.nearest(np.where(shelf.seen_like(leader), to_walks, np.inf)), places[0]))
-        runners_up = runners_up[np.isfinite(runners_up)][:RUNNERS_UP]
+        others = shelf.nearest(np.where(shelf.seen_like(leader), to_walks, np.inf))
         doubt = (
             f"The walk {probe.defect}, and the nearest enrolled walk may be near for that reason alone. "
             f"Enrol {LEAST_PEOPLE} people or more who were seen in that way, or enrol this person again in full view."
         )
+    nearest = _nearest(others, LEAST_PEOPLE)
+    runners_up = others[nearest[(nearest != places[0]) & np.isfinite(others[nearest])]][:RUNNERS_UP]
     if len(runners_up) == RUNNERS_UP:
         strangers = strangers_at(model, shelf, probe.modality)
         margin = float(strangers.gap_rarity(-np.diff(closeness(distances[:2])))[0])
-        return Standings(people, strangers.rarity(distances, runners_up), None, margin)
+        scores = strangers.rarity(distances * (to_walks[row] / max(distances[0], TINY)), runners_up)
+        return Standings(
+            people, scores + (0 if odds is None else stature_score(odds[row], odds, to_walks)), None, margin
+        )
     tries = np.log10(len(shelf.people))
     if not doubt and (rarities := _among_few(model, site, shelf, probe)) is not None:
         scores = -shelf.nearest(-rarities)[places]
@@ -114,11 +122,24 @@ def _standings(model: "Recognizer", site: Site, shelf: Shelf, probes: Sequence[T
     return Standings(people, pair_rarity(model, probe, shelf.sensor, distances) - tries, doubt)
 
 
+def _nearest(distances: np.ndarray, count: int) -> np.ndarray:
+    places = np.argpartition(distances, min(count, len(distances) - 1))[:count]
+    return places[np.lexsort((places, distances[places]))]
+
+
+def stature_score(own: float, odds: np.ndarray, distances: np.ndarray) -> float:
+    """What a walk's stature adds to its score: its odds over the mean of the walks that look most like the probe.
+
+    A stranger's chance is shared out by those weights, as in a weighted Bonferroni test, and so does not grow.
+    """
+    return float(np.log10(own / np.mean([own, *odds[_nearest(distances, LOOKALIKES)]])))
+
+
 def _among_few(model: "Recognizer", site: Site, shelf: Shelf, probe: Template) -> np.ndarray | None:
     """Each walk's rarity by a calibration, or else by the surveys. Stature can then only count against a match."""
-    against = np.maximum(shelf.compared.weights(probe), 1) if shelf.compared else 1
     if tail := site.calibrated(probe.modality, shelf.sensor):
-        return tail.rarity(closeness(against * model.distance(probe.embedding[None], shelf.embeddings)[0]))
+        distances = model.distance(probe.embedding[None], shelf.embeddings)[0]
+        return tail.rarity(closeness(weighed(distances, shelf.odds(probe).clip(max=1))))
     return shelf.compared.rarities(probe, model.metric) if shelf.compared else None
 
 

@@ -1,5 +1,6 @@
 """A gallery's named sensors, their surveys and the links between them, within a transaction."""
 
+import math
 import sqlite3
 import time
 from dataclasses import dataclass, replace
@@ -7,6 +8,7 @@ from dataclasses import dataclass, replace
 import msgspec
 
 from tcfdnet.errors import TcfdnetError
+from tcfdnet.gallery.comparison import STATURE_SPREAD_M
 from tcfdnet.gallery.database import iso, log, mark_changed, setting
 from tcfdnet.gallery.template import Template
 from tcfdnet.gallery.text import clean_name
@@ -131,6 +133,8 @@ def heed(db: sqlite3.Connection, walk: Template, note: bool = True) -> tuple[Tem
         before, drift = drift, drift.after(walk.oddness)
         _note(db, str(walk.sensor), drift, before.strain(passes), drift.strain(passes))
     if drift.strain(passes) < 1:
+        if walk.modality is Modality.CAMERA and walk.stature_error:  # a degree of sag is several centimetres
+            walk = replace(walk, stature_error=math.hypot(walk.stature_error, STATURE_SPREAD_M * drift.bias(passes)))
         return walk, []
     return _unmeasured(walk), [
         f"Recent passes no longer fit the survey of {walk.sensor}, so it is not used. If the sensor has moved, run "

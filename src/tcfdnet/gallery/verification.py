@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from tcfdnet.gallery import evidence
-from tcfdnet.gallery.comparison import Compared, Surveys
+from tcfdnet.gallery.comparison import Compared, Surveys, weighed
 from tcfdnet.gallery.evidence import DEFAULT_RATE, LEAST_PEOPLE, Site
 from tcfdnet.gallery.search import shared_defect
 from tcfdnet.gallery.template import Template
@@ -50,8 +50,8 @@ def verify(
     surveyed, by_surveys = apart, None
     if surveys and (first.survey or second.survey):
         compared = Compared.of(surveys, second)
-        weight = compared.weights(first)
-        apart, surveyed = apart * np.maximum(weight, 1), compared.distances(first, model.metric) * weight
+        against = compared.odds(first).clip(max=1)  # two walks alone cannot show how common their stature is
+        apart, surveyed = weighed(apart, against), weighed(compared.distances(first, model.metric), against)
         if surveys.strangers(second.survey) and not (first.defect and second.defect):
             by_surveys = compared.rarities(first, model.metric)
     on_site = [_on_site(model, site, *order, surveyed) for order in orders if order[1].modality in site.shelves]

@@ -6,8 +6,8 @@ import msgspec
 import numpy as np
 
 # A knock shows within a few passes, and a sag within a few dozen.
-MEMORIES = np.array([6, 60])  # passes
-STANDARD_ERRORS = 4.5
+MEMORIES = np.array([5, 15, 60])  # passes
+STANDARD_ERRORS, BY_CHANCE = 4.5, 2.0
 MOST = 4.0  # one pass counts for at most this many standard deviations
 SAME_AGAIN = 0.25
 
@@ -28,7 +28,14 @@ class Drift(msgspec.Struct, frozen=True):
 
     def strain(self, surveyed: int) -> float:
         """1 or more if the sensor seems to have moved since a survey of that many passes."""
+        return float(np.max(np.abs(self.means) / (STANDARD_ERRORS * _errors(surveyed)[:, None]))) if self.means else 0
+
+    def bias(self, surveyed: int) -> float:
+        """The standard deviations by which the first oddness may be off, as far as chance does not explain it."""
         if not self.means:
             return 0
-        errors = np.sqrt(1 / (2 * MEMORIES - 1) + 1 / surveyed)
-        return float(np.max(np.abs(self.means) / (STANDARD_ERRORS * errors[:, None])))
+        return float(np.sqrt(np.max(np.array(self.means)[:, 0] ** 2 - (BY_CHANCE * _errors(surveyed)) ** 2, initial=0)))
+
+
+def _errors(surveyed: int) -> np.ndarray:
+    return np.sqrt(1 / (2 * MEMORIES - 1) + 1 / surveyed)

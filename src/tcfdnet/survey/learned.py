@@ -16,6 +16,7 @@ from tcfdnet.walk import Modality, Walk
 
 MOST_ODDNESS = 3.5  # standard deviations; a pass that is odder is not what the survey knows, and gives no stature
 LEAST_STATURE_SPREAD = 0.05  # as a share; a few passers may be more alike than the next will be
+MOST_STATURE_SPREAD = 0.1
 
 
 class Habits(msgspec.Struct, frozen=True):
@@ -71,7 +72,9 @@ class Survey(msgspec.Struct, frozen=True):
         stature, error, pace, lean, _ = np.ravel(self.optics.read([figure])).tolist()
         spread = max(self.stature_spread / self.stature, LEAST_STATURE_SPREAD)
         oddness = float(np.log(stature / self.stature) / spread), lean / self.optics.lean_spread
-        return _unless_odd(Measured(upright(walk, camera), stature, error, pace, oddness))
+        # A wrong camera distorts more than it straightens.
+        trusted = not self.doubts and spread < MOST_STATURE_SPREAD
+        return _unless_odd(Measured(upright(walk, camera) if trusted else walk, stature, error, pace, oddness))
 
 
 def _unless_odd(measured: Measured) -> Measured:

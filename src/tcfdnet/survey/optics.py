@@ -12,7 +12,6 @@ from tcfdnet.survey.fitting import LEAN_SD, fit_camera
 
 ADULT_M = 1.70  # as they walk, in shoes
 LEAST_ERROR, PIXEL_ERROR = 0.005, 0.6  # of a stature: a share, and pixels
-WIDEST_SPREAD = 0.085  # of a site's statures, as a share; any more may be the survey's fault
 # Beyond these, no one camera over a flat floor explains the passes.
 MOST_LEAN, MOST_DRIFT, MOST_SPREAD = 0.07, 0.02, 0.22
 SURE_PITCH, SURE_FOCAL, SURE_STATURE = np.radians(2), 0.15, 0.02
@@ -36,7 +35,7 @@ class Optics(msgspec.Struct, frozen=True):
     errors: list[float]  # as in `Fit`
     forward_lean: float
     lean_spread: float = LEAN_SD
-    unexplained: float = 0  # a further share of error in every stature
+    unexplained: float = 0  # a further share of error in every stature, as a LiDAR showed
     basis: Basis = "assumed"  # of its metres
 
     def read(self, figures: Sequence[Figure]) -> Reading:
@@ -71,17 +70,12 @@ def survey_camera(figures: Sequence[Figure]) -> tuple[Optics | None, list[str]]:
     lean, spread = spread_of(reading.leans), spread_of(np.log(reading.statures))
     if lean > MOST_LEAN or np.median(reading.drifts) > MOST_DRIFT or spread > MOST_SPREAD:
         return None, ["No one fixed camera over a flat floor explains these passes. Are they all from this sensor?"]
-    unexplained, reasons = float(np.sqrt(max(spread**2 - WIDEST_SPREAD**2, 0))), []
+    reasons = []
     if fit.errors[0] > SURE_PITCH or fit.errors[2] > SURE_FOCAL:
         reasons.append("The passes are too few, or keep to too small a part of the picture, to fix the mounting well.")
-    if unexplained > 2 * SURE_STATURE:
-        reasons.append(
-            "Statures vary more than adults' do, so each counts for less. The passes may be from several cameras, "
-            "or the floor may not be flat."
-        )
-    elif np.median(reading.errors / reading.statures) > SURE_STATURE:
+    if np.median(reading.errors / reading.statures) > SURE_STATURE:
         reasons.append("Statures are rough, so each counts for less.")
-    return msgspec.structs.replace(optics, lean_spread=max(lean, LEAN_SD), unexplained=unexplained), reasons
+    return msgspec.structs.replace(optics, lean_spread=max(lean, LEAN_SD)), reasons
 
 
 def average(values: np.ndarray) -> float:

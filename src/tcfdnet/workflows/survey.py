@@ -1,24 +1,33 @@
 """Surveying a site's sensors from their unnamed passes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import combinations
+from itertools import chain, combinations, repeat
+from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from tcfdnet.errors import TcfdnetError
 from tcfdnet.gallery import Gallery
+from tcfdnet.gallery.comparison import Scale
 from tcfdnet.gallery.sensors import clean_sensor
-from tcfdnet.gallery.surveying import survey_of, to_scale, to_scale_of_lidar
+from tcfdnet.gallery.surveying import survey_mounting, survey_of, to_scale, to_scale_of_lidar
 from tcfdnet.survey.figures import Figure
 from tcfdnet.survey.learned import Survey
 from tcfdnet.survey.optics import Optics
 from tcfdnet.survey.picture import grid_png
-from tcfdnet.walk import Modality
+from tcfdnet.walk import Modality, Walk
 from tcfdnet.walk.checks import checked_stature
-from tcfdnet.workflows.passers import Paired, Passers, pair_passers
+from tcfdnet.workflows.passers import Paired, Passers, pair_passers, read_passers
+from tcfdnet.workflows.walks import ReadOptions
 
+MOST_SCATTER_M = 0.04
+SCATTERED = (
+    "Its statures vary more than expected, so each counts for less. The passes may be from several cameras, the floor "
+    "may not be flat, or children and adults may mix here."
+)
 SCALES = {
     "lidar": "Its metres come from a LiDAR that saw the same passes.",
     "given": "Its metres come from the measure that you gave.",
@@ -54,14 +63,9 @@ def survey_site(
         else:
             done.warnings.append(f"{names[0]} is no camera whose mounting is known, so the measure given is not used.")
 
-    links: dict[tuple[int, int], Paired] = {}
-    for one, other in combinations(range(len(seen)), 2):
-        try:
-            links[one, other] = pair_passers(seen[one], seen[other], [surveys[one], surveys[other]])
-        except TcfdnetError as error:
-            done.warnings.append(f"{names[one]} and {names[other]} are not linked. {error}")
+    links = _linked(seen, surveys, done.warnings)
     if _rescaled(surveys, links, seen):
-        links = {(a, b): pair_passers(seen[a], seen[b], [surveys[a], surveys[b]]) for a, b in links}
+        links = _linked(seen, surveys, [])
 
     gallery.set_surveys(
         {name: (passers.modality, survey) for name, passers, survey in zip(names, seen, surveys, strict=True)},
@@ -71,6 +75,45 @@ def survey_site(
     done.links = [link_outline(names[one], names[other], paired) for (one, other), paired in links.items()]
     done.warnings += [warning for passers in seen for warning in passers.warnings]
     return done
+
+
+@dataclass
+class PairedPasses:
+    passes: list[list[Walk]] = field(default_factory=list)  # each with a walk from every sensor that surely saw it
+    links: list[dict[str, Any]] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    unreadable: list[str] = field(default_factory=list)
+
+
+def paired_passes(named: Mapping[str, Sequence[Path]], options: ReadOptions) -> PairedPasses:
+    """Needs no gallery and no model. Of a recording with both kinds of sensor, the first name takes the camera."""
+    if len(named) < 2:
+        raise TcfdnetError("Name two sensors or more that saw the same passes, such as door=a.mp4 hall=b.bag.")
+    kinds = chain([Modality.CAMERA], repeat(Modality.LIDAR))
+    seen = [read_passers(name, paths, options, kind) for (name, paths), kind in zip(named.items(), kinds, strict=False)]
+    surveys, found, groups = [survey_mounting(passers.walks) for passers in seen], PairedPasses(), dict[Walk, tuple]()
+    links = _linked(seen, surveys, found.warnings)
+    if not links:
+        raise TcfdnetError(" ".join([*found.warnings, *(doubt for survey in surveys for doubt in survey.doubts)]))
+    for (one, other), paired in links.items():
+        found.links.append(link_outline(seen[one].name, seen[other].name, paired))
+        for pair in paired.pairs:
+            joined = tuple(dict.fromkeys(member for walk in pair for member in groups.get(walk, (walk,))))
+            groups |= dict.fromkeys(joined, joined)
+    found.passes = [list(group) for group in dict.fromkeys(groups.values())]
+    found.warnings += [warning for passers in seen for warning in passers.warnings]
+    found.unreadable = [error for passers in seen for error in passers.unreadable]
+    return found
+
+
+def _linked(seen: Sequence[Passers], surveys: list[Survey], warnings: list[str]) -> dict[tuple[int, int], Paired]:
+    links = {}
+    for one, other in combinations(range(len(seen)), 2):
+        try:
+            links[one, other] = pair_passers(seen[one], seen[other], [surveys[one], surveys[other]])
+        except TcfdnetError as error:
+            warnings.append(f"{seen[one].name} and {seen[other].name} are not linked. {error}")
+    return links
 
 
 def check_measures(height: float | None, stature: float | None) -> None:
@@ -91,18 +134,21 @@ def _rescaled(surveys: list[Survey], links: dict[tuple[int, int], Paired], seen:
     return surveys != before
 
 
-def _in_site_metres(gallery: Gallery, name: str) -> tuple[Survey, str]:
+def _in_site_metres(gallery: Gallery, name: str) -> tuple[Survey, Scale]:
     learned = gallery.learned()
     number, survey = learned.of(name)
     scale = learned.surveys.scale(number)
-    return to_scale(survey, scale.factor, survey.optics.basis) if survey.optics else survey, scale.basis
+    if scale.scatter > MOST_SCATTER_M:
+        survey = msgspec.structs.replace(survey, doubts=[*survey.doubts, SCATTERED])
+    return to_scale(survey, scale.factor, survey.optics.basis) if survey.optics else survey, scale
 
 
 def _outline(gallery: Gallery, name: str, passers: Passers) -> dict[str, Any]:
-    survey, basis = _in_site_metres(gallery, name)
+    survey, scale = _in_site_metres(gallery, name)
     facts: dict[str, Any] = {"stature_m": survey.stature, "stature_spread_m": survey.stature and survey.stature_spread}
     if survey.optics:
-        facts |= _camera_outline(survey.optics, passers) | {"scale": basis}
+        facts |= _camera_outline(survey.optics, passers) | {"scale": scale.basis}
+        facts["stature_error_m"] = np.hypot(facts["stature_error_m"], scale.scatter)
     if floor := survey.floor:
         facts |= {"height_m": floor.height, "tilt_deg": np.degrees(floor.tilt), "floor_scatter_m": floor.scatter}
     facts = {key: round(float(value), 3) if isinstance(value, float) else value for key, value in facts.items()}
