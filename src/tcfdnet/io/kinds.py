@@ -9,6 +9,7 @@ from tcfdnet.walk.checks import MIN_FRAMES
 
 ROS2_ENDINGS = (".mcap", ".db3", ".mcap.zstd", ".db3.zstd")
 BAG_ENDINGS = (".bag", ".bag.active", *ROS2_ENDINGS)
+PCAP_SUFFIXES = {".pcap", ".pcapng"}
 ARRAY_SUFFIXES = {".npz", ".npy", ".pkl"}
 FRAME_SUFFIXES = IMAGE_SUFFIXES | READERS.keys()
 
@@ -29,7 +30,7 @@ def is_bag(path: Path) -> bool:
 
 def is_whole_file(path: Path) -> bool:
     """Whether a file holds a walk or a recording, and not one frame or something else."""
-    if path.suffix.lower() in ARRAY_SUFFIXES or is_bag_file(path):
+    if path.suffix.lower() in ARRAY_SUFFIXES | PCAP_SUFFIXES or is_bag_file(path):
         return True
     if not path.is_file() or path.suffix.lower() in FRAME_SUFFIXES - {".gif"}:
         return False

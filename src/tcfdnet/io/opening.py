@@ -10,7 +10,7 @@ import numpy as np
 
 from tcfdnet.errors import TcfdnetError, needs_extra
 from tcfdnet.io.folders import open_folder
-from tcfdnet.io.kinds import FRAME_SUFFIXES, is_bag
+from tcfdnet.io.kinds import FRAME_SUFFIXES, PCAP_SUFFIXES, is_bag
 from tcfdnet.io.options import ReadOptions
 from tcfdnet.io.reading import DamagedError, reading
 from tcfdnet.io.source import Load, Source
@@ -48,6 +48,10 @@ def _open(path: Path, options: ReadOptions, closers: ExitStack) -> Source:
         return open_folder(path, options)
     if suffix in (".npz", ".npy"):
         return (open_npz if suffix == ".npz" else open_npy)(path, closers)
+    if suffix in PCAP_SUFFIXES:
+        from tcfdnet.io.pcap import open_pcap
+
+        return open_pcap(path, closers)
     if suffix in FRAME_SUFFIXES - {".gif"}:
         raise TcfdnetError(f"{path} is a single frame. Name the folder that holds all of the walk's frames.")
     if not (path.is_file() or path.is_fifo()):

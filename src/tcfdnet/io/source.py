@@ -54,7 +54,7 @@ def assumed(name: str, fps: float) -> str:
     )
 
 
-def _each_alone(stored: Iterator[Stored]) -> Iterator[Decoded]:
+def each_alone(stored: Iterator[Stored]) -> Iterator[Decoded]:
     return ((stamp, load) for stamp, _, load in stored)
 
 
@@ -65,12 +65,13 @@ class Source:
     tape: Tape
     count: int = 0  # as declared, which a damaged file may not honour; 0 if unknown
     # Starts afresh on each call. Without it, what is stored is each frame's `Load`.
-    decode: Callable[[Iterator[Stored]], Iterator[Decoded]] = _each_alone
+    decode: Callable[[Iterator[Stored]], Iterator[Decoded]] = each_alone
     stamped: bool = True  # whether it is worth looking ahead for stamps
     given_fps: float | None = None  # the user's
     stated_fps: float | None = None  # the file's
     hinted_fps: float | None = None  # a better guess than the sensor's usual rate
     began: float | None = None  # in seconds since 1970
+    dated: float | None = None  # likewise, by a video's own tag, which is too coarse to pair sensors by
     stored_walk: StoredWalk = field(default_factory=StoredWalk)
     warnings: list[str] = field(default_factory=list)  # filled in as frames are read
 
@@ -162,6 +163,15 @@ class Source:
                 yield stored.stamp
                 if not self.tape.reaches(count):
                     return
+
+    def stored_in_time(self) -> Iterator[Stored]:
+        """In place of `frames`: each still to be decoded, and stamped with its seconds since the first."""
+        clock = self._clock()
+        return (stored._replace(stamp=clock.tick(stored.stamp)[0]) for stored in self.tape.play())
+
+    def loads_of(self, stored: Iterator[Stored]) -> Iterator[Glimpse]:
+        """The frames of a run of `stored_in_time`, timed from the first of them."""
+        return (Glimpse(time, load) for time, _, load in self._timed(stored, []))
 
     def _clock(self) -> Clock:
         own = self._stamped_fps

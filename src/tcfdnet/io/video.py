@@ -5,16 +5,18 @@ import os
 import select
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
+from dataclasses import dataclass
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, BinaryIO
 
 import av
 import numpy as np
 from av.video.reformatter import VideoReformatter
 
 from tcfdnet.errors import TcfdnetError
+from tcfdnet.io.dates import stated_date
 from tcfdnet.io.reading import DamagedError
 from tcfdnet.io.source import Decoded, Source
 from tcfdnet.io.tape import Stored, Tape
@@ -50,6 +52,7 @@ def open_video(path: Path, closing: ExitStack) -> Source:
             yield from decoded(decoder, stored, str(path), partial(_seconds, stream) if stamped else None, shape)
 
     source = Source(str(path), Modality.CAMERA, Tape(_packets(container, stream, stamped)), stream.frames, decode)
+    source.dated = stated_date(container.metadata.get("creation_time"))
     if not stamped and 1 <= (stream.cctx.framerate or 0) <= 240:
         source.hinted_fps = float(stream.cctx.framerate)
     return source
@@ -129,9 +132,10 @@ def decoded(
     name: str,
     seconds: Callable[[int | None], float | None] | None,
     pixel_shape: float = 1,
+    threads: str = "AUTO",
 ) -> Iterator[Decoded]:
     """The frames of `packets`, as a player shows them. `seconds` reads their stamps, if they have any."""
-    decoder.thread_type, decoder.options = "AUTO", {"max_pixels": str(MAX_IMAGE_PIXELS)}
+    decoder.thread_type, decoder.options = threads, {"max_pixels": str(MAX_IMAGE_PIXELS)}
     damage: list[DamagedError] = []
 
     def intact() -> Iterator[Any]:
@@ -186,7 +190,8 @@ class _Display:
         )
 
 
-class _Picture(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class _Picture:
     """A decoded frame, whose colours are converted only if it is called."""
 
     show: _Display
