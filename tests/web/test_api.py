@@ -39,7 +39,7 @@ def routes(app):
 @pytest.mark.parametrize("authorization", ["", "Bearer ", "Bearer wrong", "Bearer é"])
 def test_a_request_without_the_token_gets_nothing(client, gallery, authorization):
     before = gallery.path.read_bytes()
-    for method, path in [*routes(client.application), ("GET", "/nowhere")]:
+    for method, path in {*routes(client.application), ("GET", "/nowhere")} - {("GET", "/health")}:
         answer = client.open(f"{path}?name=Person+0", method=method, headers={"Authorization": authorization})
         assert (answer.status_code, list(answer.json)) == (401, ["error"])
     assert gallery.path.read_bytes() == before
@@ -67,6 +67,22 @@ def test_every_route_is_documented(client):
         (m, path.replace("<key>", "ID").replace("<token>/<name>", "TOKEN/FILE"))
         for m, path in routes(client.application)
     }
+
+
+def test_the_openapi_description_has_every_route_and_every_parameter_of_the_manual(client):
+    document = client.get("/api/openapi.json").json
+    described = {
+        (method.upper(), path): one for path, ways in document["paths"].items() for method, one in ways.items()
+    }
+    served = {(method, path.replace("<key>", "{key}")) for method, path in routes(client.application)}
+    assert served - described.keys() == {("GET", "/"), ("GET", "/page/<token>/<name>")}
+    assert described.keys() <= served
+    assert set(re.findall(r"#/components/schemas/(\w+)", json.dumps(document))) == {*document["components"]["schemas"]}
+    manual = (Path(__file__).parents[2] / "docs" / "web.md").read_text(encoding="utf-8")
+    for method, path, parameters in re.findall(r"\| `([A-Z]+) (/api/[^`]*)` \|([^|]*)\|", manual):
+        operation = json.dumps(described[method, path.replace("ID", "{key}")])
+        for name in set(re.findall(r"`(\w+)", parameters)) - {"never"}:
+            assert f'"{name}"' in operation, (path, name)
 
 
 def test_an_upload_is_read_shown_enrolled_and_identified(client, camera_file):

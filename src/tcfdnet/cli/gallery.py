@@ -20,6 +20,8 @@ from tcfdnet.cli.options import (
     warn,
 )
 from tcfdnet.cli.reading import reads_recordings
+from tcfdnet.cli.serve import PortOption
+from tcfdnet.cli.watch import live_demo
 from tcfdnet.errors import TcfdnetError
 
 app = typer.Typer()
@@ -36,6 +38,10 @@ def demo(
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Where to write. Default: a new tcfdnet-demo folder.")
     ] = None,
+    live: Annotated[
+        bool, typer.Option("--live", help="Instead, serve the page as it watches a simulated door.")
+    ] = False,
+    port: PortOption = 8750,
     model: ModelOption = None,
     device: DeviceOption = "auto",
     engine: EngineOption = "auto",
@@ -45,6 +51,9 @@ def demo(
     from tcfdnet.inference import load
     from tcfdnet.workflows.demo import run_demo, unused_folder
 
+    if live:
+        live_demo(load(model, device, engine), port, as_json)
+        return
     outcome = run_demo(load(model, device, engine), out or unused_folder(Path("tcfdnet-demo")))
     answer(outcome.document(), outcome.describe(), as_json)
 

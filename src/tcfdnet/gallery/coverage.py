@@ -77,10 +77,12 @@ class Gap:
 
 def states(db: sqlite3.Connection) -> list[SensorState]:
     found = []
-    for sensor, modality, source, state, detail, *counts, heard in db.execute("SELECT * FROM watched ORDER BY sensor"):
+    for sensor, modality, source, state, detail, frames, dropped, heard in db.execute(
+        "SELECT * FROM watched ORDER BY sensor"
+    ):
         if state != "stopped" and time.time() - heard > SILENT_S:
             state, detail = "stopped", "The watcher is not running."
-        found.append(SensorState(sensor, modality, source, state, detail, *counts, local_iso(heard)))
+        found.append(SensorState(sensor, modality, source, state, detail, frames, dropped, local_iso(heard)))
     return found
 
 

@@ -66,6 +66,11 @@ class Records:
         with transaction(self.path) as db:
             return people.count(db, containing)
 
+    def knows(self, name: str) -> bool:
+        """Whatever its case or accents."""
+        with transaction(self.path) as db:
+            return bool(people.alike(db, clean_name(name)))
+
     def walks(self, name: str, *, id: int | None = None) -> list[StoredWalk]:
         with transaction(self.path) as db:
             return people.walks_of(db, self._find(db, name, id))
@@ -152,6 +157,11 @@ class Records:
     def count_passes(self, **which: Any) -> int:
         with transaction(self.path) as db:
             return passes.count(db, Selection(**which))
+
+    def tally(self, step_s: float, **which: Any) -> list[tuple[str, int, int, int]]:
+        """For each sensor and step of time from `since`, how many passes were named and how many were not."""
+        with transaction(self.path) as db:
+            return passes.tally(db, Selection(**which), step_s)
 
     def offline(self, **which: Any) -> list[Gap]:
         """When a sensor saw nothing, so that anyone may have passed."""

@@ -5,13 +5,13 @@ import math
 import re
 from typing import Any
 
-from flask import Blueprint, Response, jsonify, request, send_file
+from flask import Blueprint, Response, request, send_file
 
 from tcfdnet.errors import TcfdnetError
 from tcfdnet.gallery import Event, Person
 from tcfdnet.gallery.disclosure import readable
 from tcfdnet.spreadsheet import to_csv
-from tcfdnet.web.service import flag, name, number, parameter, service
+from tcfdnet.web.service import counted, download, flag, name, number, part, service
 
 NO_GALLERY_YET: dict[str, Any] = {
     "people": 0,
@@ -47,23 +47,23 @@ def set_retention() -> dict[str, Any]:
 @api.get("/people")
 def people() -> Response:
     gallery = service().gallery
-    return _counted(_people(), gallery.count_people(_containing()) if gallery.exists() else 0)
+    return counted(_people(), gallery.count_people(_containing()) if gallery.exists() else 0)
 
 
 @api.get("/people.csv")
 def people_csv() -> Response:
-    return _download("people", to_csv(Person, _people()))
+    return download("people", to_csv(Person, _people()))
 
 
 @api.get("/log")
 def log() -> Response:
     gallery = service().gallery
-    return _counted(_events(), gallery.count_events(**_log_filters()) if gallery.exists() else 0)
+    return counted(_events(), gallery.count_events(**_log_filters()) if gallery.exists() else 0)
 
 
 @api.get("/log.csv")
 def log_csv() -> Response:
-    return _download("log", to_csv(Event, _events()))
+    return download("log", to_csv(Event, _events()))
 
 
 @api.get("/misfits")
@@ -122,32 +122,15 @@ def _containing() -> str:
     return request.values.get("containing", "")
 
 
-def _part() -> tuple[int, int]:
-    """The limit and the offset, within what SQLite takes."""
-    return min(max(-1, parameter("limit", int, -1)), 2**62), min(max(0, parameter("offset", int, 0)), 2**62)
-
-
 def _log_filters() -> dict[str, Any]:
     return {"containing": _containing(), "action": request.values.get("action", "")}
 
 
 def _people() -> list[Person]:
     gallery = service().gallery
-    return gallery.people(_containing(), *_part()) if gallery.exists() else []
+    return gallery.people(_containing(), *part()) if gallery.exists() else []
 
 
 def _events() -> list[Event]:
     gallery = service().gallery
-    return gallery.events(*_part(), **_log_filters()) if gallery.exists() else []
-
-
-def _counted(rows: list[Any], total: int) -> Response:
-    response = jsonify([vars(row) for row in rows])
-    response.headers["X-Total-Count"] = str(total)
-    return response
-
-
-def _download(what: str, table: bytes) -> Response:
-    if service().gallery.exists():
-        service().gallery.log_use("download", what)
-    return send_file(io.BytesIO(table), "text/csv", as_attachment=True, download_name=f"{what}.csv")
+    return gallery.events(*part(), **_log_filters()) if gallery.exists() else []

@@ -15,7 +15,8 @@ from werkzeug.exceptions import HTTPException
 
 from tcfdnet.errors import TcfdnetError
 from tcfdnet.gallery import Gallery, NeedsConfirming, Stale
-from tcfdnet.web import gallery_api, walks_api
+from tcfdnet.web import gallery_api, openapi, passes_api, walks_api
+from tcfdnet.web.monitoring import monitor
 from tcfdnet.web.received import delete_leftovers, temporary_folder
 from tcfdnet.web.service import Service
 from tcfdnet.web.uploads import MAX_UPLOAD_BYTES, MAX_UPLOAD_FILES, Uploads
@@ -23,6 +24,7 @@ from tcfdnet.workflows.sample import enroll_sample
 
 if TYPE_CHECKING:
     from tcfdnet.inference import Recognizer
+    from tcfdnet.watch import Watcher
 
 LOOPBACK = "127.0.0.1"
 LOCAL_HOST = re.compile(r"(127\.0\.0\.1|localhost)(:\d+)?")  # any port, so that an SSH tunnel works
@@ -39,19 +41,30 @@ class Server:
 
 
 @contextmanager
-def serving(model: "Recognizer", path: Path | None, port: int, token: str | None) -> Iterator[Server]:
-    """A server that is listening. Without `path`, its gallery is a temporary one of simulated people."""
+def serving(
+    model: "Recognizer",
+    path: Path | None,
+    port: int,
+    token: str | None,
+    *,
+    watcher: "Watcher | None" = None,
+    sample: bool = False,
+    log_requests: bool = False,
+) -> Iterator[Server]:
+    """A server that is listening. Its gallery is the `watcher`'s, or at `path`, or else a temporary `sample`."""
     token = secrets.token_urlsafe(32) if token is None else token
     if not GOOD_TOKEN.fullmatch(token):
         raise TcfdnetError("The token must be 16 or more letters, digits and the marks - _ . ~")
     delete_leftovers()
     with ExitStack() as stack:
-        if path is None:
-            gallery = Gallery(temporary_folder(stack) / "sample.db", model)
+        if watcher:
+            gallery = watcher.gallery
+        elif path is None:
+            gallery, sample = Gallery(temporary_folder(stack) / "sample.db", model), True
             enroll_sample(gallery)
         else:
             gallery = Gallery(path, model)
-        app = create_app(gallery, token, sample=path is None)
+        app = create_app(gallery, token, sample=sample, watcher=watcher, log_requests=log_requests)
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # waiting one's turn is no fault
         try:
             server = create_server(
@@ -66,16 +79,20 @@ def serving(model: "Recognizer", path: Path | None, port: int, token: str | None
         yield Server(f"http://{LOOPBACK}:{server.effective_port}/?token={token}", server.run)
 
 
-def create_app(gallery: Gallery, token: str, *, sample: bool = False) -> Flask:
+def create_app(
+    gallery: Gallery, token: str, *, sample: bool = False, watcher: "Watcher | None" = None, log_requests: bool = False
+) -> Flask:
     app = Flask(__name__, static_folder=None, template_folder="page")
     app.config.update(MAX_CONTENT_LENGTH=MAX_UPLOAD_BYTES, MAX_FORM_PARTS=MAX_UPLOAD_FILES)
     app.extensions["tcfdnet"] = Service(gallery, Uploads(), sample)
+    monitor(app, watcher, log_requests)
     app.before_request(lambda: _admit(token))
     app.after_request(_confine)
     app.add_url_rule("/", "page", lambda: render_template("index.html", token=token, max_bytes=MAX_UPLOAD_BYTES))
     app.add_url_rule("/page/<token>/<name>", "page_file", _page_file)
-    app.register_blueprint(gallery_api.api)
-    app.register_blueprint(walks_api.api)
+    app.add_url_rule("/api/openapi.json", "openapi", openapi.document)
+    for routes in gallery_api, passes_api, walks_api:
+        app.register_blueprint(routes.api)
     app.register_error_handler(NeedsConfirming, _ask_to_confirm)
     app.register_error_handler(Stale, lambda error: (jsonify(error=str(error)), 409))
     app.register_error_handler(TcfdnetError, lambda error: (jsonify(error=str(error)), 400))
@@ -89,6 +106,8 @@ def _admit(token: str) -> None:
     host = request.headers.get("Host", "")
     if not LOCAL_HOST.fullmatch(host) or request.headers.get("Origin") not in (None, f"http://{host}"):
         abort(403, "This server answers its own page and local programs only.")
+    if request.endpoint == "health":
+        return
     # No cookie: a browser would send it to every other server on this machine, whatever the port.
     given = request.headers.get("Authorization", "").removeprefix("Bearer ")
     if request.path == "/":

@@ -1,14 +1,21 @@
-"""What the routes share: the server's state, and a request's parameters, which come in the query or as form fields."""
+"""What the routes share: the server's state, a request's parameters from its query or form, and kinds of answer."""
 
+import io
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
-from flask import current_app, request
+from flask import Response, current_app, jsonify, request, send_file
 
 from tcfdnet.errors import TcfdnetError
 from tcfdnet.gallery import Gallery
 from tcfdnet.gallery.text import clean_name
+from tcfdnet.preprocess import pictures_of
+from tcfdnet.reports.preview import film_strip
+from tcfdnet.walk import Walk
 from tcfdnet.web.uploads import Uploads
+
+PREVIEW_SECONDS = 4
 
 
 @dataclass(frozen=True)
@@ -43,3 +50,26 @@ def number(key: str) -> int | None:
     if request.values.get(key) == "":
         raise TcfdnetError(f"{key} is empty. Give a number, or leave it out.")
     return parameter(key, int, None)
+
+
+def part() -> tuple[int, int]:
+    """The limit and the offset, within what SQLite takes."""
+    return min(max(-1, parameter("limit", int, -1)), 2**62), min(max(0, parameter("offset", int, 0)), 2**62)
+
+
+def counted(rows: list[Any], total: int) -> Response:
+    response = jsonify([vars(row) for row in rows])
+    response.headers["X-Total-Count"] = str(total)
+    return response
+
+
+def download(what: str, table: bytes) -> Response:
+    if service().gallery.exists():
+        service().gallery.log_use("download", what)
+    return send_file(io.BytesIO(table), "text/csv", as_attachment=True, download_name=f"{what}.csv")
+
+
+def film(walk: Walk) -> Response:
+    pictures = pictures_of(walk)[: max(1, round(PREVIEW_SECONDS * walk.fps))]
+    seconds = str(len(pictures) / walk.fps)
+    return Response(film_strip(pictures, 120), mimetype="image/png", headers={"X-Seconds": seconds})

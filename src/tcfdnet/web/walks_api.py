@@ -8,17 +8,13 @@ from flask import Blueprint, Response, abort, request
 from tcfdnet.errors import TcfdnetError
 from tcfdnet.gallery import verify
 from tcfdnet.gallery.evidence import DEFAULT_RATE
-from tcfdnet.preprocess import pictures_of
-from tcfdnet.reports.preview import film_strip
 from tcfdnet.walk import Modality
 from tcfdnet.web.scene import has_scene, scene_jpeg
-from tcfdnet.web.service import flag, name, parameter, service
+from tcfdnet.web.service import film, flag, name, parameter, service
 from tcfdnet.web.uploads import Upload
 from tcfdnet.workflows.identify import UnusableWalkError, chosen_of, enroll_found, sightings, unanswered
 from tcfdnet.workflows.sample import sample_probe
 from tcfdnet.workflows.walks import Findings, Found, ReadOptions
-
-PREVIEW_SECONDS = 4
 
 api = Blueprint("walks", __name__, url_prefix="/api")
 
@@ -49,11 +45,7 @@ def drop_upload(key: str) -> dict[str, Any]:
 
 @api.get("/uploads/<key>/frames.png")
 def frames(key: str) -> Response:
-    walk = _chosen(service().uploads.finished(key)).walk
-    pictures = pictures_of(walk)[: max(1, round(PREVIEW_SECONDS * walk.fps))]
-    return Response(
-        film_strip(pictures, 120), mimetype="image/png", headers={"X-Seconds": str(len(pictures) / walk.fps)}
-    )
+    return film(_chosen(service().uploads.finished(key)).walk)
 
 
 @api.get("/uploads/<key>/scene.jpg")

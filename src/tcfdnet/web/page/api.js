@@ -9,7 +9,7 @@ export async function request(method, path, parameters = {}) {
     body: method === "GET" ? null : form,
   }).catch(() => {
     const unsure = method === "GET" ? "" : " It may have done this all the same.";
-    throw new Error(`The server did not answer.${unsure} Is tcfdnet serve still running?`);
+    throw new Error(`The server did not answer.${unsure} Is tcfdnet still running?`);
   });
   if (response.ok) return response;
   const { error = response.statusText, doubts } = await response.json().catch(() => ({}));

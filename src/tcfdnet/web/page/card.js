@@ -1,8 +1,9 @@
 // One person's walk: what they looked like, where they were, and who they are.
 
 import { call, loadImage } from "./api.js";
-import { ask, field, nameField } from "./dialog.js";
+import { ask, enrolmentFields } from "./dialog.js";
 import { SENSORS, count, make } from "./dom.js";
+import { filmOf } from "./film.js";
 import { on, refresh, summary } from "./gallery.js";
 import { reporting } from "./notice.js";
 import { hasRemedy, reworded } from "./options.js";
@@ -31,15 +32,7 @@ export function cardOf(upload, found, { options, withRemedies, expired }) {
 
   const enrol = () => ask({
     title: `Enrol person ${found.person} of ${upload.source}`,
-    body: [
-      nameField("Name", "name"),
-      field("Consent or legal basis", { name: "basis", maxLength: 2000, placeholder: "optional" }),
-      make(
-        "label.tick",
-        make("input", { type: "checkbox", name: "keep_walks", value: "true" }),
-        "Keep the frames too, so that they can move to a new model",
-      ),
-    ],
+    body: enrolmentFields(),
     verb: "Enrol",
     action: async (values) => {
       const enrolled = await held("enroll", values);
@@ -63,7 +56,8 @@ export function cardOf(upload, found, { options, withRemedies, expired }) {
       (summary.sample || !upload.simulated) && make("button", { onclick: enrol }, "Enrol"),
     ),
   );
-  const pictures = make("div.pictures", filmOf(which), found.scene && sceneOf(which, found));
+  const film = filmOf(`uploads/${upload.id}/frames.png`, { person: found.person });
+  const pictures = make("div.pictures", film, found.scene && sceneOf(which, found));
   return make("article.card", pictures, about, found.warnings.map(noteOf), result);
 }
 
@@ -99,25 +93,6 @@ function sceneOf({ upload, person }, { modality }) {
   scene.onclick = () => (scene.ariaPressed = scene.ariaPressed === "false");
   loadImage(image, `uploads/${upload}/scene.jpg`, { person }).catch(() => scene.remove());
   return scene;
-}
-
-function filmOf({ upload, person }) {
-  const strip = make("img", { alt: "" });
-  const film = make("button.film", { ariaLabel: "Pause the animation", ariaPressed: false }, strip);
-  loadImage(strip, `uploads/${upload}/frames.png`, { person }).then((headers) => {
-    const animation = strip.animate({ translate: ["0", "-100%"] }, {
-      duration: 1000 * headers.get("X-Seconds"),
-      easing: `steps(${strip.naturalWidth / strip.naturalHeight})`,
-      iterations: Infinity,
-    });
-    film.onclick = () => {
-      const pausing = animation.playState === "running";
-      animation[pausing ? "pause" : "play"]();
-      film.ariaPressed = pausing;
-    };
-    if (matchMedia("(prefers-reduced-motion)").matches) film.click();
-  }, () => film.remove());
-  return film;
 }
 
 on("corrected", () => {

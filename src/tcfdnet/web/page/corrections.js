@@ -29,11 +29,9 @@ export function merge(who) {
 }
 
 export function moveWalk(owner, walk, likely = "") {
-  const whose = nameField("Whose walk is it?", "name");
-  whose.querySelector("input").value = likely;
   ask({
     title: `Move walk ${walk} from ${owner}`,
-    body: [whose, make("p.muted", "Whoever is left without a walk is erased.")],
+    body: [nameField("Whose walk is it?", "name", likely), make("p.muted", "Whoever is left without a walk is erased.")],
     verb: "Move",
     action: async (values) => {
       const { name, new_person } = await call("PATCH", "walk", { walk, ...values });
@@ -46,7 +44,7 @@ export async function erase(who) {
   const erases = (await call("GET", "person/walks", who)).length;
   ask({
     title: `Remove ${who.name}?`,
-    body: make("p", `Their name and ${count(erases, "walk")} are erased from the gallery. This cannot be undone.`),
+    body: make("p", `Their name and ${count(erases, "walk")} are erased, with their passes. This cannot be undone.`),
     verb: "Erase",
     danger: true,
     action: async () => erased(await call("DELETE", "person", { ...who, erases })),

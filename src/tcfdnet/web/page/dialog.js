@@ -68,9 +68,9 @@ export const field = (label, properties) =>
   make("label", label, make("input", { autocomplete: "off", ...properties }));
 
 /** A field for a name, which suggests those in the gallery. */
-export function nameField(label, name) {
+export function nameField(label, name, value = "") {
   const known = make("datalist", { id: `names-${crypto.randomUUID()}` });
-  const whole = field(label, { name, required: true, maxLength: 200, autofocus: true });
+  const whole = field(label, { name, value, required: true, maxLength: 200, autofocus: true });
   const input = $("input", whole);
   input.setAttribute("list", known.id);
   input.oninput = async () => {
@@ -80,3 +80,13 @@ export function nameField(label, name) {
   };
   return make("div", whole, known);
 }
+
+export const enrolmentFields = (name = "") => [
+  nameField("Name", "name", name),
+  field("Consent or legal basis", { name: "basis", maxLength: 2000, placeholder: "optional" }),
+  make(
+    "label.tick",
+    make("input", { type: "checkbox", name: "keep_walks", value: "true" }),
+    "Keep the frames too, so that they can move to a new model",
+  ),
+];

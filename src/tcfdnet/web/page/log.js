@@ -19,6 +19,8 @@ const ACTIONS = {
   retention: "Retention",
   clock: "Clock",
   calibrate: "Calibration",
+  watch: "Watching",
+  review: "Review of a pass",
 };
 
 const [name, kind] = [$("#log-filter"), $("#log-action")];

@@ -3,6 +3,7 @@ import { acceptFiles } from "./drop.js";
 import { keepFresh, on, refresh, summary } from "./gallery.js";
 import "./log.js";
 import { reporting } from "./notice.js";
+import { followPasses } from "./passes.js";
 import "./people.js";
 import { showFiles, showSample } from "./recording.js";
 import "./upkeep.js";
@@ -42,5 +43,6 @@ reporting($("#sample"), () => showSample(samplesShown++));
 on("changed", showSummary);
 
 await refresh();
-if (summary?.sample) $("#sample").click();
+const isWatched = await followPasses();
+if (summary?.sample && !isWatched) $("#sample").click();
 keepFresh();

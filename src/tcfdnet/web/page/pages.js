@@ -4,9 +4,9 @@ const ROWS = 12;
 
 /**
  * A list that is shown a page at a time, and always says how much of it that is.
- * `load({ limit, offset })` gives `{ rows, total }`.
+ * `load({ limit, offset })` gives `{ rows, total }`. `between` may add rows that do not count.
  */
-export function paged({ nav, list, load, rowOf, empty }) {
+export function paged({ nav, list, load, rowOf, empty, between = (rows) => rows }) {
   const range = make("p.muted", { role: "status" });
   const number = make("input", { type: "number", min: 1, ariaLabel: "Page", onchange: () => show(number.value) });
   const last = make("span.muted");
@@ -29,7 +29,8 @@ export function paged({ nav, list, load, rowOf, empty }) {
     Object.assign(number, { value: page, max: pages });
     last.textContent = `of ${pages.toLocaleString()}`;
     controls.hidden = pages === 1;
-    if (shown !== (shown = JSON.stringify(rows))) refill(list, rows.map(rowOf));
+    const listed = between(rows, page === 1, page === pages);
+    if (shown !== (shown = JSON.stringify(listed))) refill(list, listed.map(rowOf));
   }
 
   return show;

@@ -55,7 +55,7 @@ function walksOf(who, walks) {
     "li",
     make(
       "div",
-      make("p", `Walk ${id}, ${SENSORS[sensor]}`),
+      make("p", `Walk ${id}, ${SENSORS[sensor] ?? sensor}`),
       make("p.muted", [when(enrolled_at), basis, kept && "frames kept"].filter(Boolean).join(" · ")),
     ),
     make(

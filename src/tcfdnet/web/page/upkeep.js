@@ -69,7 +69,7 @@ const showMisfits = paged({
     "li",
     make(
       "div",
-      make("p", make("strong", name), ` · walk ${walk}, ${SENSORS[sensor]}`),
+      make("p", make("strong", name), ` · walk ${walk}, ${SENSORS[sensor] ?? sensor}`),
       make("p.muted", `Fits ${fits} better`),
     ),
     make(
