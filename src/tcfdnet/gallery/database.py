@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -83,7 +84,15 @@ def iso(seconds: float) -> str:
 
 
 def local_iso(seconds: float) -> str:
-    return datetime.fromtimestamp(seconds, UTC).astimezone().isoformat(timespec="milliseconds")
+    minute, milliseconds = divmod(round(1000 * seconds), 60_000)
+    start = _local_minute(minute, time.tzname)
+    return f"{start[:17]}{milliseconds / 1000:06.3f}{start[19:]}"
+
+
+@lru_cache(8)
+def _local_minute(minute: int, _zone: tuple[str, str]) -> str:
+    """Finding the offset takes most of the time of a long list."""
+    return datetime.fromtimestamp(60 * minute, UTC).astimezone().isoformat()
 
 
 def no_gallery(path: Path) -> TcfdnetError:

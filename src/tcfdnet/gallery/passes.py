@@ -57,7 +57,7 @@ FROM passes LEFT JOIN people ON people.id = person LEFT JOIN kept_passes ON pass
 """
 
 
-@dataclass(frozen=True)
+@dataclass
 class Pass:
     """One person's time in one sensor's view."""
 

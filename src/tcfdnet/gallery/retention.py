@@ -16,7 +16,8 @@ from tcfdnet.gallery.erasure import erase_walks, request_scrub
 
 LEAST_LEAP_DAYS, MOST_LEAP_DAYS = 7, 180  # between these, a leap is twice the retention period
 NOTE_CLOCK_EVERY_S = 3_600
-SCRUB_EVERY_S = 3_600  # at most, for passes, which expire all day long
+# Passes expire all day long, and rewriting a file of a million holds up its watcher for seconds.
+SCRUB_EVERY_S = {"kept_scraps": 3_600, "pass_scraps": DAY_S}
 
 
 @dataclass(frozen=True)
@@ -64,11 +65,14 @@ def enforce(db: sqlite3.Connection) -> None:
     if passes.kept_too_long(db):  # whatever the clock does: these are strangers' walks
         with all_or_nothing(db):
             db.execute("DELETE FROM kept_passes WHERE expires <= ?", [time.time()])
-            set_setting(db, "pass_scraps", True)
-    if setting(db, "pass_scraps") and abs(time.time() - setting(db, "passes_scrubbed", 0)) > SCRUB_EVERY_S:
+            set_setting(db, "kept_scraps", True)
+    since_scrub = abs(time.time() - setting(db, "passes_scrubbed", 0))
+    if any(since_scrub > pause and setting(db, scraps) for scraps, pause in SCRUB_EVERY_S.items()):
         with all_or_nothing(db):
-            for key, value in ("needs_scrub", True), ("passes_scrubbed", time.time()), ("pass_scraps", None):
-                set_setting(db, key, value)
+            set_setting(db, "needs_scrub", True)
+            set_setting(db, "passes_scrubbed", time.time())
+            for scraps in SCRUB_EVERY_S:
+                set_setting(db, scraps, None)
 
 
 def _periods(db: sqlite3.Connection) -> tuple[float | None, float | None]:

@@ -5,7 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from flask import Response, current_app, jsonify, request, send_file
+import msgspec
+from flask import Response, current_app, request, send_file
 
 from tcfdnet.errors import TcfdnetError
 from tcfdnet.gallery import Gallery
@@ -58,7 +59,7 @@ def part() -> tuple[int, int]:
 
 
 def counted(rows: list[Any], total: int) -> Response:
-    response = jsonify([vars(row) for row in rows])
+    response = Response(msgspec.json.encode(rows), mimetype="application/json")
     response.headers["X-Total-Count"] = str(total)
     return response
 
