@@ -3,6 +3,7 @@
 import sqlite3
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import combinations_with_replacement
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
 # Someone is always nearest. They count if they are this much nearer than the walk's own person and than anyone else.
 CLEARLY_NEARER = 0.8
 DISTANCES_AT_ONCE = 2**23
+GROUP = 512  # walks, so that the distances between two groups stay in a cache
+ROUNDING = 1.01
 
 
 @dataclass(frozen=True)
@@ -55,14 +58,43 @@ def misfits(model: "Recognizer", filed: list[Filed]) -> list[Misfit]:
     return sorted((misfit for walks in filed for misfit in _among(model, walks)), key=lambda misfit: misfit.ratio)
 
 
+def _suspects(model: "Recognizer", walks: Filed, repeat: float) -> np.ndarray:
+    """The few rows that could be misfits, found by measuring each pair once.
+
+    Groups hold whole people. So a misfit's nearest group is also clearly nearer than the next, and than its own person.
+    """
+    order = np.argsort(walks.owners, kind="stable")
+    owners = walks.owners[order]
+    groups = np.split(order, np.unique(np.searchsorted(owners, owners[::GROUP]))[1:])
+    embeddings = [walks.embeddings[rows] for rows in groups]
+    nearest, bound = np.full((2, len(order)), np.inf, np.float32)
+
+    def meet(rows: np.ndarray, least: np.ndarray) -> None:
+        bound[rows] = np.minimum(bound[rows], np.maximum(nearest[rows], least))
+        nearest[rows] = np.minimum(nearest[rows], least)
+
+    for one, other in with_progress(list(combinations_with_replacement(range(len(groups)), 2)), "Comparing"):
+        rows, distances = groups[one], model.distance(embeddings[one], embeddings[other])
+        if one == other:
+            np.fill_diagonal(distances, np.inf)
+            own = walks.owners[rows, None] == walks.owners[rows]
+            bound[rows] = np.minimum(bound[rows], distances.min(axis=1, where=own, initial=np.inf))
+            distances[own] = np.inf
+        else:
+            meet(groups[other], distances.min(axis=0))
+        meet(rows, distances.min(axis=1))
+    return np.flatnonzero(nearest <= ROUNDING * np.maximum(repeat, CLEARLY_NEARER * bound))
+
+
 def _among(model: "Recognizer", walks: Filed) -> Iterator[Misfit]:
     count, owners = len(walks.ids), walks.owners
     repeat = repeat_distance(model, Template(walks.embeddings[0], walks.sensor))
     step = max(1, DISTANCES_AT_ONCE // count)
-    for start in with_progress(range(0, count, step), "Comparing"):
-        rows = np.arange(start, min(start + step, count))
+    suspects = _suspects(model, walks, repeat)
+    for start in range(0, len(suspects), step):
+        rows = suspects[start : start + step]
         distances = model.distance(walks.embeddings[rows], walks.embeddings)
-        distances[rows - start, rows] = np.inf
+        distances[np.arange(len(rows)), rows] = np.inf
         nearest, near = owners[distances.argmin(axis=1)], distances.min(axis=1)
         distances[owners == nearest[:, None]] = np.inf
         next_nearest = distances.min(axis=1)
