@@ -14,6 +14,7 @@ from tcfdnet.cli.options import (
     JsonOption,
     ModelOption,
     SensorOption,
+    WithOption,
     answer,
     fail_for,
     print_json,
@@ -99,6 +100,7 @@ def identify(
     top: Annotated[int, typer.Option(min=1, help="How many candidates to list.")] = 5,
     fpir: Annotated[float, typer.Option(help="The share of strangers that may get a name.")] = 0.01,
     sensor: SensorOption = None,
+    others: WithOption = None,
     reading: Any = None,
     model: ModelOption = None,
     device: DeviceOption = "auto",
@@ -113,9 +115,16 @@ def identify(
     from tcfdnet.inference import load
     from tcfdnet.workflows.identify import answer_for, describe
 
+    if others and not sensor:
+        raise TcfdnetError("--with goes with --sensor, which names the sensor of the first recording.")
     Records(gallery).require()
     site = Gallery(gallery, load(model, device, engine))
-    answers = [answer_for(site, path, reading, top=top, fpir=fpir, sensor=sensor) for path in walks]
+    if others:
+        from tcfdnet.workflows.together import answers_together
+
+        answers = answers_together(site, [*(f"{sensor}={path}" for path in walks), *others], reading, top, fpir)
+    else:
+        answers = [answer_for(site, path, reading, top=top, fpir=fpir, sensor=sensor) for path in walks]
     warn(note for each in answers for note in each.notes)
     if as_json:
         print_json([entry for each in answers for entry in each.entries])
@@ -161,11 +170,10 @@ def verify(
     walks = [chosen[end].walk.seen_by(sensor[end] if sensor else None) for end in (0, -1)]
     one, other = site.embed(walks) if site else templates(recognizer, walks)
     result = site.verify(one, other, fmr=fmr) if site else compare(recognizer, one, other, None, fmr)
-    warnings = [warning for each in chosen for warning in each.warnings]
+    warnings = [*result.warnings, *(warning for each in chosen for warning in each.warnings)]
     warn(warnings)
     if as_json:
-        document = asdict(result)
-        print_json(document | {"warnings": [*document.get("warnings", ()), *warnings]})
+        print_json(asdict(result) | {"warnings": warnings})
     else:
         verdict = {True: "The same person", False: "No match", None: "Undecided"}[result.same]
         typer.echo(f"{verdict}. {result.reason}")

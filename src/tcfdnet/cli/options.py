@@ -17,6 +17,10 @@ EngineOption = Annotated[
 SensorOption = Annotated[
     str | None, typer.Option("--sensor", metavar="NAME", help="The sensor that saw it, so that its survey is used.")
 ]
+WithOption = Annotated[
+    list[str] | None,
+    typer.Option("--with", metavar="SENSOR=RECORDING", help="Another sensor that saw the same passes. Repeatable."),
+]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 SetOption = Annotated[
     list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Override a setting, as in train.steps=100.")

@@ -8,7 +8,17 @@ from typing import Annotated, Any, Literal
 import typer
 
 from tcfdnet.cli.gallery_changes import GalleryArgument
-from tcfdnet.cli.options import DeviceOption, EngineOption, JsonOption, ModelOption, SetOption, answer, fail_for, warn
+from tcfdnet.cli.options import (
+    DeviceOption,
+    EngineOption,
+    JsonOption,
+    ModelOption,
+    SetOption,
+    WithOption,
+    answer,
+    fail_for,
+    warn,
+)
 from tcfdnet.cli.reading import reads_recordings
 from tcfdnet.errors import TcfdnetError
 
@@ -23,10 +33,7 @@ def survey(
     recordings: Annotated[
         list[Path], typer.Argument(metavar="RECORDING...", help="Recordings of passers-by, or folders of their walks.")
     ],
-    others: Annotated[
-        list[str] | None,
-        typer.Option("--with", metavar="SENSOR=RECORDING", help="Another sensor that saw the same passes. Repeatable."),
-    ] = None,
+    others: WithOption = None,
     modality: Annotated[
         Literal["camera", "lidar"] | None, typer.Option(help="Which is meant, where the recordings hold both.")
     ] = None,

@@ -2,12 +2,14 @@
 
 import sqlite3
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from os import PathLike
 from typing import NamedTuple
 
 import msgspec
 
+from tcfdnet.errors import TcfdnetError
 from tcfdnet.gallery import sensors
 from tcfdnet.gallery.comparison import Surveys
 from tcfdnet.gallery.database import setting
@@ -15,6 +17,7 @@ from tcfdnet.gallery.records import Records
 from tcfdnet.gallery.sensors import Sensor
 from tcfdnet.gallery.transactions import transaction
 from tcfdnet.survey.learned import Survey
+from tcfdnet.survey.linking import find_link
 from tcfdnet.survey.paths import Link, Path, pair
 from tcfdnet.walk import Walk
 
@@ -92,6 +95,10 @@ class Sensing(Records):
             # An offset between two recordings' starts says nothing of the clocks, nor the reverse.
             offset = link.offset * (dated == all(one.dated for one in (*ours.values(), *theirs.values())))
             paths = [one.path for one in ours.values()], [one.path for one in theirs.values()]
+            if not any(one.dated for one in ours.values()):
+                with suppress(TcfdnetError):  # these recordings may have started otherwise than the survey's did
+                    link = find_link(*paths).link
+                    offset = link.offset
             tried = (pair(*paths, msgspec.structs.replace(link, offset=offset + slack)) for slack in CLOCK_SLACK_S)
             for first, second in min(tried, key=lambda pairs: (-len(pairs), sum(pairs.values()))):
                 joined = sorted({*groups[list(ours)[first]], *groups[list(theirs)[second]]})

@@ -1,12 +1,13 @@
 """Enrolling and identifying the people found in a walk or a recording, for the commands and the page."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from tcfdnet.errors import TcfdnetError
 from tcfdnet.gallery import Gallery
+from tcfdnet.walk import Walk
 from tcfdnet.workflows.walks import Findings, Found, ReadOptions, find, in_order
 
 
@@ -84,10 +85,12 @@ def sightings(
     fpir: float,
     person: int | None = None,
     sensor: str | None = None,
+    partners: Mapping[Found, Sequence[Walk]] | None = None,
 ) -> list[dict[str, Any]]:
     """An entry for each pass, or for the `person` chosen: who they are or why that is unknown, and when they passed.
 
-    A walk that is all of its file, and that the model refuses, raises `UnusableWalkError`.
+    A walk that is all of its file, and that the model refuses, raises `UnusableWalkError`. `partners` holds what other
+    sensors saw of the same passes.
     """
     meant = None if person is None else one_person(findings.require(), source, person)
     entries: list[tuple[tuple[float, float], dict[str, Any], Sequence[str]]] = []
@@ -95,13 +98,14 @@ def sightings(
         if meant not in (None, one):
             continue
         try:
-            (probe,) = gallery.embed([one.walk], sensor=sensor)
+            probes = gallery.embed([one.walk.seen_by(sensor), *(partners or {}).get(one, ())])
         except TcfdnetError as error:
             if not one.from_recording:
                 raise UnusableWalkError(str(error)) from error
             entry = unanswered(source, str(error))
         else:
-            entry = {"walk": source, **asdict(gallery.identify(probe, top, fpir=fpir))}
+            entry = {"walk": source, **asdict(gallery.identify(probes, top, fpir=fpir))}
+            entry["sensors"] = [probe.sensor for probe in probes if probe.sensor]
         entries.append((in_order(one), entry | {"person": number, **outline(one)}, one.warnings))
     if meant is None:
         for missed in findings.missed:
@@ -119,18 +123,22 @@ def answer_for(
     gallery: Gallery, path: Path, options: ReadOptions, *, top: int, fpir: float, sensor: str | None = None
 ) -> Answer:
     """Trouble with the file is part of the answer, so that it costs no other file its own."""
-
-    def failed(error: TcfdnetError) -> Answer:
-        return Answer([unanswered(str(path), str(error))], [], str(error))
-
     try:
         findings = find(path, options)
     except TcfdnetError as error:
-        return failed(error)
+        return failed(path, error)
     try:
         entries = sightings(gallery, findings, str(path), top=top, fpir=fpir, sensor=sensor)
     except UnusableWalkError as error:
-        return failed(error)
+        return failed(path, error)
+    return answered(entries, findings)
+
+
+def failed(path: Path, error: TcfdnetError) -> Answer:
+    return Answer([unanswered(str(path), str(error))], [], str(error))
+
+
+def answered(entries: list[dict[str, Any]], findings: Findings) -> Answer:
     own = [warning for entry in entries for warning in entry["warnings"]]
     return Answer(entries, [*filter(None, [findings.nobody]), *findings.warnings, *own])
 
@@ -147,10 +155,17 @@ def describe(sighting: dict[str, Any]) -> str:
     if sighting["from_recording"]:
         who = f", person {sighting['person']}" if sighting["person"] else ""
         title += who + " ({start_s:.1f} to {end_s:.1f} s)".format(**sighting)
+    if len(sighting.get("sensors", ())) > 1:
+        title += f", by {' and '.join(sighting['sensors'])}"
     lines = [
         f"{title}: {sighting['match'] or ('unknown' if sighting['frames'] else 'no answer')}",
         f"  {sighting['reason']}",
     ]
+    if (measured := sighting.get("measured", {})).get("stature_m") and sighting["sensors"]:
+        text = (
+            "  {stature_m:.2f} ± {stature_error_m:.2f} m tall, at {pace_m_s:.2f} m/s with a stride of {stride_m:.2f} m."
+        )
+        lines.append(text.format(**measured))
     for rank, candidate in enumerate(sighting["candidates"], 1):
         lines.append(f"  {rank:>2}. {candidate['score']:6.2f}  {candidate['name']}")
     return "\n".join(lines)

@@ -140,7 +140,7 @@ def _walk_paths(path: Path) -> Iterator[Path]:
 
 
 def _add(passers: Passers, found: Found, take: int) -> None:
-    walk = found.walk.take(np.flatnonzero(found.walk.elapsed <= LONGEST_S))
+    walk = found.walk.take(slice(max(round(LONGEST_S * found.walk.fps), MIN_FRAMES)))
     passers.passes.append(Passer(walk, found.began, take))
     stills = passers.stills
     if found.still is not None and len(stills) < MOST_STILLS and (not stills or stills[0].shape == found.still.shape):

@@ -90,7 +90,10 @@ def paired_passes(named: Mapping[str, Sequence[Path]], options: ReadOptions) -> 
     if len(named) < 2:
         raise TcfdnetError("Name two sensors or more that saw the same passes, such as door=a.mp4 hall=b.bag.")
     kinds = chain([Modality.CAMERA], repeat(Modality.LIDAR))
-    seen = [read_passers(name, paths, options, kind) for (name, paths), kind in zip(named.items(), kinds, strict=False)]
+    return passes_of([read_passers(name, named[name], options, kind) for name, kind in zip(named, kinds, strict=False)])
+
+
+def passes_of(seen: Sequence[Passers]) -> PairedPasses:
     surveys, found, groups = [survey_mounting(passers.walks) for passers in seen], PairedPasses(), dict[Walk, tuple]()
     links = _linked(seen, surveys, found.warnings)
     if not links:
