@@ -19,7 +19,7 @@ from tcfdnet.errors import TcfdnetError
 from tcfdnet.files import atomic_file, delete_if_abandoned, held_folder, make_private_folder, refuse_existing, writing
 from tcfdnet.inference import Recognizer
 from tcfdnet.inference.engines import TorchEngine
-from tcfdnet.model.network import TCFDNet
+from tcfdnet.model.base import Network
 from tcfdnet.preprocess.clips import rendition_for
 from tcfdnet.scoring.tail import closeness
 from tcfdnet.training.adapt_passes import pack
@@ -99,7 +99,9 @@ def _claim(out: Path) -> None:
 
 def _adapt(start: Bundle, store: Store, recipe: Recipe, folder: Path, device: str) -> Adapted:
     network, config = start.network, start.config
-    recipe = msgspec.structs.replace(recipe, model=_for_the_site(config, store.entries))
+    # A replayed step would rehearse the same people every time.
+    train = msgspec.structs.replace(recipe.train, cuda_graph=False, checkpoint_every=max(recipe.train.steps, 1))
+    recipe = msgspec.structs.replace(recipe, model=_for_the_site(config, store.entries), train=train)
     learn_from, held, count = _held_back(store.entries, recipe.model)
     fabric, held_count = start_fabric(recipe.train, device), len({entry.subject for entry in held})
     checked = [simulated_clips(config, CHECKED, take) for take in (0, 1)]
@@ -174,7 +176,7 @@ def _refusal(before: Standing, after: Standing) -> str | None:
     return None
 
 
-def _save(network: TCFDNet, start: Bundle, done: Adapted, folder: Path) -> None:
+def _save(network: Network, start: Bundle, done: Adapted, folder: Path) -> None:
     """With the first model's cohort, which rehearsal has kept in place. So no passer's embedding is stored."""
     card = (
         f"# Model card\n\nA TCFDNet that `tcfdnet adapt` made from model {start.fingerprint}, in {done.steps:,} steps. "

@@ -11,7 +11,7 @@ from torch import Tensor
 from tcfdnet.config import LossConfig, ModelConfig
 from tcfdnet.data.augment import mirror_rows, random_stretches, stretch_rows
 from tcfdnet.inference import Recognizer
-from tcfdnet.model.network import TCFDNet
+from tcfdnet.model.base import Network
 from tcfdnet.preprocess import render
 from tcfdnet.preprocess.clips import covering_clips, rendition_for
 from tcfdnet.progress import with_progress
@@ -53,7 +53,7 @@ def breadth(model: Recognizer, first: Clips, second: Clips) -> float:
 
 
 class Rehearsing(Objective):
-    def __init__(self, network: TCFDNet, config: LossConfig, people: int, clips: Clips) -> None:
+    def __init__(self, network: Network, config: LossConfig, people: int, clips: Clips) -> None:
         super().__init__(network, config, torch.zeros(people, 0))
         self.first, self.clips = deepcopy(network).requires_grad_(False), clips
         self.rng = np.random.default_rng(SEED)
@@ -70,5 +70,5 @@ class Rehearsing(Objective):
     def _drawn(self, clips: np.ndarray, device: torch.device) -> Tensor:
         rows = torch.from_numpy(clips[self.rng.integers(len(clips), size=ROWS)]).to(device)
         stretches = torch.from_numpy(random_stretches(self.rng, ROWS, STRETCH)).to(device)
-        mirrored = mirror_rows(rows, torch.arange(ROWS // 2, device=device))
+        mirrored = mirror_rows(rows, torch.arange(ROWS, device=device) % 2 == 0)
         return stretch_rows(mirrored, stretches, self.network.config.portraits)
