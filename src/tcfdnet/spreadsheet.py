@@ -24,4 +24,4 @@ def as_cell(value: Any) -> Any:
 
 def _inert(value: Any) -> Any:
     cell = as_cell(value)
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@")) else cell
+    return f"'{cell}" if isinstance(cell, str) and cell.startswith(("=", "+", "-", "@")) else cell
