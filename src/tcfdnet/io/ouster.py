@@ -66,7 +66,11 @@ class Ouster:
 def _rays(beams: dict, columns: int, to_sensor: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For each column's each beam, its direction, and the point at a range of zero in metres."""
     encoder = -2 * np.pi * np.arange(columns)[:, None] / columns
-    azimuth, altitude = encoder - np.radians(beams["beam_azimuth_angles"]), np.radians(beams["beam_altitude_angles"])
+    try:
+        angles = np.asarray_chkfinite([beams["beam_azimuth_angles"], beams["beam_altitude_angles"]], float)
+    except ValueError:
+        raise ValueError("it must give each beam's two angles as numbers") from None
+    azimuth, altitude = encoder - np.radians(angles[0]), np.radians(angles[1])
     level = np.cos(altitude)
     directions = np.dstack(np.broadcast_arrays(level * np.cos(azimuth), level * np.sin(azimuth), np.sin(altitude)))
     if transform := beams.get("beam_to_lidar_transform"):

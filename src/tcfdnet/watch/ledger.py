@@ -64,10 +64,10 @@ class Ledger:
         self.progress: Callable[[], dict[bytes, Bookmark | None]] = dict
         self._gallery, self._health, self._source, self._destinations = gallery, health, source, destinations
         self._sensor = health.sensor
-        self._spans: deque[Span] = deque()  # until they are saved for the last time
+        self._spans: list[Span] = []  # until they are saved for the last time
         self._bookmarks: dict[bytes, Bookmark | None] = {}
         self._accounted: deque[int] = deque(maxlen=200)  # passes that this stretch has added or met again
-        self._lock = threading.Lock()
+        self._begun, self._lock = False, threading.Lock()
 
     def bookmarks(self) -> list[Bookmark]:
         with transaction(self._gallery) as db:
@@ -78,10 +78,14 @@ class Ledger:
         self._accounted.clear()
 
     def begin_span(self, at: float) -> Span:
+        self._begun = True
         self._spans.append(span := Span(at, at))
         return span
 
     def save(self) -> None:
+        if self._health.state == "offline" and not self._begun:  # an empty span, so that the gap after it has a cause
+            self._begun = True
+            self._spans.append(Span(time.time(), time.time(), self._health.detail))
         with self._saving():
             pass
 
@@ -122,9 +126,9 @@ class Ledger:
                     if bookmark:
                         db.execute("INSERT INTO recordings VALUES (?, ?, ?, ?, ?, ?, ?, ?)", [self._sensor, *bookmark])
             self._bookmarks = {}
-            for _, ended in spans:
+            for span, ended in spans:
                 if ended:
-                    self._spans.popleft()
+                    self._spans.remove(span)
 
     def _near(self, db: sqlite3.Connection, seen: Seen, earliest_end: float, latest_end: float) -> list[tuple]:
         return db.execute(

@@ -4,7 +4,7 @@ import math
 import re
 import tomllib
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import msgspec
 
@@ -17,14 +17,14 @@ MAX_SENSORS = 64
 MAX_KEEP_HOURS = 7 * 24
 MAX_FILE_BYTES = 2**20
 
-Heading = Literal["left", "right", "toward", "away"]
+HEADINGS = "left", "right", "toward", "away"
 
 
 class Sensor(msgspec.Struct, forbid_unknown_fields=True):
     """`source` is an address, a device, a pipe, a folder or a file; or any iterable of (seconds, frame)."""
 
     source: Any
-    entering: Heading | None = None  # the direction that is recorded as "in"; its opposite is "out"
+    entering: str | None = None  # the direction that is recorded as "in"; its opposite is "out"
     live: bool = True  # whether frames may be dropped to keep up. A file's never are
     metadata: str | None = None  # an Ouster's JSON file
     fps: float | None = None
@@ -32,6 +32,10 @@ class Sensor(msgspec.Struct, forbid_unknown_fields=True):
     up: str = "z"
     sensor_at: tuple[float, float, float] | None = None
     topic: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.entering not in (None, *HEADINGS):
+            raise TcfdnetError(f"A sensor's entering is one of {', '.join(HEADINGS)}, not {self.entering!r}.")
 
     def __repr__(self) -> str:
         return f"Sensor({shown(self.source) if isinstance(self.source, str) else type(self.source).__name__})"

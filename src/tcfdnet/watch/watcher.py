@@ -10,7 +10,7 @@ from filelock import FileLock, Timeout
 from prometheus_client import Counter, Histogram
 
 from tcfdnet.errors import TcfdnetError
-from tcfdnet.files import writing
+from tcfdnet.files import make_private_folder, writing
 from tcfdnet.gallery import Gallery
 from tcfdnet.gallery.coverage import HEARTBEAT_S
 from tcfdnet.gallery.database import beside
@@ -115,7 +115,8 @@ class Watcher:
 
     def _claimed(self, sensor: str) -> Any:
         """Two watchers of one sensor would record each pass twice."""
-        path = beside(self.gallery.path, f"watching-{hashed(sensor.encode()).hex()[:8]}")
+        path = beside(self.gallery.path, "watching") / hashed(sensor.encode()).hex()
+        make_private_folder(path.parent)
         with writing(path):
             try:
                 return FileLock(path, mode=0o600, thread_local=False).acquire(timeout=1)

@@ -12,7 +12,7 @@ export function paged({ nav, list, load, rowOf, empty, between = (rows) => rows 
   const last = make("span.muted");
   const step = (by, ariaLabel, text) => make("button.step", { ariaLabel, onclick: () => show(page + by) }, text);
   const controls = make("div.row", step(-1, "Previous page", "‹"), number, last, step(1, "Next page", "›"));
-  let [page, pages, asked, shown] = [1, 1, 0, ""];
+  let [page, pages, asked, shown, made] = [1, 1, 0, "", new Map()];
   nav.append(range, controls);
 
   async function show(wanted = page) {
@@ -30,7 +30,10 @@ export function paged({ nav, list, load, rowOf, empty, between = (rows) => rows 
     last.textContent = `of ${pages.toLocaleString()}`;
     controls.hidden = pages === 1;
     const listed = between(rows, page === 1, page === pages);
-    if (shown !== (shown = JSON.stringify(listed))) refill(list, listed.map(rowOf));
+    if (shown === (shown = JSON.stringify(listed))) return;
+    // A row that reads the same stays as it is, with whatever in it is open or playing.
+    made = new Map(listed.map((row) => [JSON.stringify(row), made.get(JSON.stringify(row)) ?? rowOf(row)]));
+    refill(list, [...made.values()]);
   }
 
   return show;

@@ -61,7 +61,7 @@ function passRow(pass) {
   const facts = [
     sensor,
     direction && `${ARROWS[direction]} ${direction}`,
-    `${pass.seconds.toFixed(1)} s`,
+    `${pass.seconds.toFixed(1)}\u00a0s`,
     same_as && "seen by two sensors",
     CLOCKS[pass.clock] && `timed by ${CLOCKS[pass.clock]}`,
   ];
@@ -72,10 +72,13 @@ function passRow(pass) {
     make("time", { dateTime: at }, clock(at)),
     make(
       "div",
-      make("p", make(match ? "strong.named" : "strong", match ?? "Unknown"), review && make("span.review", review)),
-      make("p.muted", facts.filter(Boolean).join(" · ")),
-      make("p.muted", reason),
-      nearest && make("p.muted", "Nearest: ", make("strong", nearest)),
+      make(
+        "p",
+        make(match ? "strong.named" : "strong", match ?? "Unknown"),
+        nearest && make("span.muted", " · nearest: ", make("strong", nearest)),
+        review && make("span.review", review),
+      ),
+      make("details", make("summary", facts.filter(Boolean).join(" · "), make("span", "Why?")), make("p.muted", reason)),
     ),
     kept_until && filmOf("pass/frames.png", { pass: id }),
     make(

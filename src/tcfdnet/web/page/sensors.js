@@ -2,14 +2,14 @@
 
 import { SENSORS, count, make } from "./dom.js";
 
-const STATES = { starting: "Starting", watching: "Watching", waiting: "Waiting", offline: "Offline", stopped: "Stopped" };
+const STATES = { starting: "Starting", watching: "Watching", waiting: "Awaiting files", offline: "Offline", stopped: "Stopped" };
 const HOURS = [0, 6, 12, 18];
 
 /** `day` is `{ since, until }`, as dates. */
 export function sensorCard({ sensor, modality, source, state, detail, dropped }, timeline, day) {
   const [counts, gaps] = [timeline.counts, timeline.offline].map((rows) => rows.filter((row) => row.sensor === sensor));
   const [named, unknown] = ["named", "unknown"].map((kind) => counts.reduce((sum, step) => sum + step[kind], 0));
-  const notes = [state === "waiting" ? "For the next recording." : detail, dropped && `${count(dropped, "frame")} dropped.`];
+  const notes = [detail, dropped && `${count(dropped, "frame")} dropped.`];
   return make(
     `li.sensor.${state}`,
     make("div.heading", make("h3", sensor), make("span.state", STATES[state])),
