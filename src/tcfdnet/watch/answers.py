@@ -3,14 +3,18 @@
 import threading
 import time
 from collections import deque
+from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
+
+import numpy as np
 
 from tcfdnet.errors import TcfdnetError
 from tcfdnet.extract.found import Found, Missed
 from tcfdnet.gallery import Gallery, Template, kept
 from tcfdnet.gallery.passes import Pass
 from tcfdnet.gallery.sensing import Sighting
+from tcfdnet.walk import Walk
 from tcfdnet.watch.feed import log
 from tcfdnet.watch.ledger import ErasedMeanwhileError, Ledger, Seen
 from tcfdnet.watch.settings import Settings
@@ -53,6 +57,19 @@ class Answers:
             if sighting is not None and self._gallery.linked(sensor):
                 self._recent.append(_Recent(time.monotonic(), recorded.id, template, sighting))
         return recorded, news
+
+    def warm_up(self) -> None:
+        """The first embedding loads, and at first compiles, the kernels. Live frames would not wait for that."""
+        self._gallery.site()
+        mask, rng = np.zeros((120, 160), np.uint8), np.random.default_rng(0)
+        mask[10:110, 20:45] = 1
+        body = rng.random((300, 3)) * (0.3, 0.4, 1.7) + (5, 0, -1.5)
+        for make, frames in (
+            (Walk.from_masks, [np.roll(mask, 5 * step, axis=1) for step in range(20)]),
+            (Walk.from_points, [body + np.array([0, 0.13 * step, 0]) for step in range(20)]),
+        ):
+            with suppress(TcfdnetError):  # a model may read one sensor alone
+                self._gallery.rank(make(frames, fps=10), 1, note=False)
 
     def forget_old(self) -> None:
         with self._lock:

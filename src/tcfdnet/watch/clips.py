@@ -9,6 +9,9 @@ from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
+import cv2
+import numpy as np
+
 from tcfdnet.errors import TcfdnetError
 from tcfdnet.io.dates import believable, date_in_name
 from tcfdnet.io.opening import open_sources
@@ -16,8 +19,10 @@ from tcfdnet.io.options import ReadOptions
 from tcfdnet.io.reading import DamagedError, reading
 from tcfdnet.io.source import Decoded
 from tcfdnet.io.tape import Stored
+from tcfdnet.walk import Modality
 from tcfdnet.watch.feed import log
 
+SAME_SCENE = 6  # grey levels
 HEAD = 8192  # bytes that tell a file from another of the same name, after as many of a header that may be rewritten
 
 
@@ -31,6 +36,20 @@ class Bookmark(NamedTuple):
     began: float = 0.0
     reached: float = 0.0  # seconds
     done: bool = False
+
+
+class View(NamedTuple):
+    """What a clip's first frame says of the sensor. The small copy stays in memory."""
+
+    modality: Modality
+    shape: tuple[int, ...]
+    small: np.ndarray
+
+    def has_form_of(self, other: "View") -> bool:
+        return self[:2] == other[:2]
+
+    def has_scene_of(self, other: "View") -> bool:
+        return self.has_form_of(other) and bool(np.median(np.abs(self.small.astype(float) - other.small)) < SAME_SCENE)
 
 
 def hashed(content: bytes) -> bytes:
@@ -77,6 +96,13 @@ class Clip:
                     held.clear()
         except DamagedError:
             log.warning("%s is damaged: reading stopped %.1f s in.", self.path, self.seconds)
+
+    def view(self) -> View:
+        first = next(self.source.ahead(), None) if self.source.modality is Modality.CAMERA else None
+        if first is None:
+            return View(self.source.modality, (), np.zeros(1))
+        picture = first.load()
+        return View(self.source.modality, picture.shape, cv2.resize(picture, (32, 18), interpolation=cv2.INTER_AREA))
 
     def length(self) -> float:
         """Uses it up, without decoding."""

@@ -18,6 +18,7 @@ import numpy as np
 from tcfdnet.errors import TcfdnetError
 from tcfdnet.io.dates import believable
 from tcfdnet.io.packets import Datagram, Scanner, scans
+from tcfdnet.io.reading import DamagedError
 from tcfdnet.io.source import Decoded
 from tcfdnet.io.tape import Stored
 from tcfdnet.io.video import SEALED, decoded
@@ -33,6 +34,7 @@ RTSP = {"rtsp_flags": "prefer_tcp", "allowed_media_types": "video"}
 VERIFIED = {"tls_verify": "1"}
 OPTIONS = {"rtsp": RTSP, "rtsps": RTSP | VERIFIED, "http": {}, "https": VERIFIED}
 UNSTAMPED = {"mpjpeg", "mjpeg", "jpeg_pipe"}  # for which FFmpeg makes up 25 frames a second
+UNDECODABLE = "It sends no video that can be decoded."
 BUNCHED_S = 0.004
 RECEIVE_BUFFER = 16 * 2**20
 LEAST_BUFFER = 2 * 2**20
@@ -79,7 +81,7 @@ def _video(container: Any, fps: float | None, paced: bool) -> Connection:
     """Frames without stamps are timed by their arrival if the source is `paced`, and are otherwise counted."""
     stream = container.streams.best("video") or next(iter(container.streams.video), None)
     if stream is None or stream.cctx is None:
-        raise TcfdnetError("It sends no video that can be decoded.")
+        raise TcfdnetError(UNDECODABLE)
     stamped = not (container.format.flags & av.format.Flags.no_timestamps.value or container.format.name in UNSTAMPED)
     tick = float(stream.time_base) if stamped else 1e-6
     period = 1 / float(fps or stream.cctx.framerate or DEFAULT_FPS[Modality.CAMERA])
@@ -107,7 +109,10 @@ def _video(container: Any, fps: float | None, paced: bool) -> Connection:
             if value:
                 setattr(decoder, key, value)
         # Each frame thread would hold back one more frame.
-        return decoded(decoder, packets, "The stream", lambda ticks: ticks and ticks * tick, shape, "SLICE")
+        try:
+            yield from decoded(decoder, packets, "The stream", lambda ticks: ticks and ticks * tick, shape, "SLICE")
+        except DamagedError:
+            raise TcfdnetError(UNDECODABLE) from None
 
     def own_offset() -> float | None:
         return believable((container.start_time_realtime or 0) / 1e6) if stamped else None

@@ -84,6 +84,8 @@ class LiveFeed:
         try:
             while not self._stop.is_set():
                 if first := backlog.get(GLANCE_S):
+                    if not first.key:
+                        continue
                     stretch = Stretch(connection.modality, connection.decode)
                     stretch.stored = self._stored(first, backlog, stretch)
                     yield stretch

@@ -16,7 +16,7 @@ from tcfdnet.errors import TcfdnetError
 from tcfdnet.gallery.database import DAY_S
 from tcfdnet.io.options import ReadOptions
 from tcfdnet.io.tape import Stored
-from tcfdnet.watch.clips import Bookmark, Clip, decode_clips, hashed, head_of
+from tcfdnet.watch.clips import Bookmark, Clip, View, decode_clips, hashed, head_of
 from tcfdnet.watch.feed import Health, Interrupted, Stretch, log
 from tcfdnet.watch.folder import Folder
 
@@ -34,6 +34,7 @@ class _File:
     bookmark: Bookmark = field(compare=False)
     date: float | None = field(compare=False)
     clock: str = field(compare=False)
+    view: View = field(init=False, compare=False)
     shift: float = field(default=0.0, compare=False)  # from its own seconds to its stretch's
     seconds: float = field(default=math.inf, compare=False)
 
@@ -102,9 +103,7 @@ class RecordingsFeed:
             opened = self._open_next(last)
             if self._stop.is_set():
                 raise Interrupted
-            if opened is None or opened[1].source.modality != stretch.modality:
-                if opened:
-                    heapq.heappush(self._ready, opened[0])
+            if opened is None:
                 stretch.ended = UNREADABLE if self._failure != failure else UNRECORDED
                 return
             file, clip = opened
@@ -163,6 +162,7 @@ class RecordingsFeed:
         """Date it, as any earlier reading did. False if it changed while it waited, and so will come again."""
         if self._folder.known.get(file.path) != (file.bookmark.size, file.bookmark.modified):
             return False
+        file.view = Clip(file.path, self._options).view()
         self._note_progress(finished=False)
         known = self._bookmarks.get(file.bookmark.path_hash)
         if known and known.reached and known.head_hash == file.bookmark.head_hash:
@@ -182,8 +182,10 @@ class RecordingsFeed:
         # Files that were copied together, or cut from one recording with its tags, have one date between them.
         in_turn = file.date == last.date and (file.date or file.bookmark.modified >= last.bookmark.modified)
         if in_turn and not file.bookmark.reached and file.bookmark.began < end:
+            if not file.view.has_scene_of(last.view):
+                return False
             file.bookmark = file.bookmark._replace(began=end)
-        return abs(file.bookmark.began - end) <= JOIN_S
+        return file.view.has_form_of(last.view) and abs(file.bookmark.began - end) <= JOIN_S
 
     def _skip(self, error: TcfdnetError) -> None:
         """It is tried again if it changes, and after a restart."""

@@ -40,6 +40,7 @@ class SensorWatch:
         self.failure: str | None = None  # why its source ended badly
         self._sensor, self._options, self._gallery, self._stop = sensor, sensor.reading(), gallery, stop
         self._feed = feed_of(sensor, health, stop, self.ledger.bookmarks, once)
+        self.is_live = not isinstance(self._feed, RecordingsFeed)
         if isinstance(self._feed, RecordingsFeed):
             self.ledger.progress = self._feed.progress
         self._span: Span | None = None

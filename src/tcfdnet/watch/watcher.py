@@ -79,7 +79,8 @@ class Watcher:
         with ExitStack() as closers:
             for sensor in self.sensors:
                 closers.enter_context(self._claimed(sensor.health.sensor))
-            self.gallery.site()  # loaded now, so that the first pass does not wait for it
+            if any(sensor.is_live for sensor in self.sensors):
+                self._answers.warm_up()
             self.gallery.log_use("watch", ", ".join(sensor.health.sensor for sensor in self.sensors))
             for sensor in self.sensors:
                 sensor.ledger.save()
