@@ -26,7 +26,7 @@ CAMERA = SceneCamera(480, 270)
 
 
 def spans(path, **options):
-    return [(round(found.start_s, 1), round(found.end_s, 1)) for found in find(path, ReadOptions(**options)).walks]
+    return [tuple(round(time, 1) for time in found.usable_s) for found in find(path, ReadOptions(**options)).walks]
 
 
 @pytest.fixture(scope="module")

@@ -6,12 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+HEAVY_SEGMENTER = 'run pip install ".[segmenter]" in the tcfdnet checkout, and pass --segmenter learned.'
+
 
 class Flaw(StrEnum):
     """Why a frame is left out of a walk."""
 
     CUT_OFF = "cut off"
     OVERLAPPED = "overlapped"
+    HIDDEN = "partly hidden"
     STILL = "standing still"
     TOO_SMALL = "too small"
     MISSHAPEN = "misshapen"
@@ -36,8 +39,13 @@ class Detection:
     still: np.ndarray | None = None  # a small picture of the whole scene
     picture: tuple[int, int] | None = None  # the width and height of a camera's
     frame: int = 0
+    tick: int = 0  # the number of its frame among those that were looked at
     time: float = 0.0
     lasts: float = 0.0  # the seconds that its frame stands for
+
+    @property
+    def place(self) -> tuple[float, float]:
+        return float(self.centre[0]), float(self.centre[1])
 
     def covers(self, place: np.ndarray, margin: float) -> bool:
         reach = margin * self.stature
@@ -53,3 +61,4 @@ class Moment(NamedTuple):
     time: float
     detections: list[Detection]
     cut: bool = False
+    blind: bool = False  # the whole scene moved, so nobody could be looked for

@@ -5,7 +5,7 @@ import numpy as np
 from tcfdnet.extract.detection import Detection, Flaw
 
 TICK_S = 0.002  # by which times are rounded
-PATIENCE_S = 1.5  # out of sight
+PATIENCE_S = 1.2  # out of sight, and so the longest that a pass waits to be reported
 NEARBY_S = 0.5
 PAIR_S = 0.7
 SLOWEST = 0.13  # statures a second, about 0.2 m/s
@@ -52,7 +52,10 @@ def _outliers(detections: list[Detection]) -> list[Flaw | None]:
         tolerance = min(max(5 * float(_median(np.abs(sizes[nearby, 0] / usual[0] - 1))), seen.height_error), 0.2)
         usual_size = abs(height - 1) < tolerance and 0.65 < bulk < 1.45
         # A pair in step keeps a steady size, and shows itself only now and then.
-        flaws.append(None if usual_size and plural[nearby].mean() < 0.2 else Flaw.OVERLAPPED)
+        if plural[nearby].mean() >= 0.2:
+            flaws.append(Flaw.OVERLAPPED)
+        else:
+            flaws.append(None if usual_size else Flaw.HIDDEN if bulk * height**2 < 1 else Flaw.OVERLAPPED)
     return flaws
 
 

@@ -4,7 +4,7 @@ Distances are in statures and times in seconds, so that nothing depends on the s
 """
 
 import math
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Iterable, Iterator
 from statistics import median
 
@@ -12,16 +12,17 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from tcfdnet.extract.detection import Detection, Flaw, Moment
+from tcfdnet.extract.missed import Presence
 from tcfdnet.extract.selection import PATIENCE_S, TICK_S, flaws_of
 
 MEMORY_S = 0.8  # of the past, from which a track's course is fitted
+EDGE_PATIENCE_S = 0.7  # after which someone who was last seen at the picture's edge has left
 MERGED_PATIENCE_S = 4.0  # in sight, but merged with someone else
 TOP_SPEED = 1.4  # statures a second: a jog
 CLEAR_MARGIN = 0.25  # by which a track that was out of sight must beat its rivals
 LONGEST_WALK_S = 60
 LONGEST_FRAME_S = 0.25  # that one frame stands for
 PAUSE_S = 0.6  # between frames, after which people must be told again by their look
-TRAIL_STEP_S = 0.25
 NEVER = 1e6
 
 
@@ -30,11 +31,11 @@ class Track:
 
     def __init__(self, first: Detection) -> None:
         self.kept: list[Detection] = []
-        self.left_out: Counter[Flaw] = Counter()
+        self.presence = Presence.of(first)
+        self.left_out = self.presence.left_out
+        self.sequel: Presence | None = None  # once it has ended: of the track that seems to take its person up
         self.recent: deque[Detection] = deque()
         self.host: Detection | None = None  # the crowd that this person is in, while they have merged with one
-        # Time, place, stature and whether upright, now and then: enough to tell a pass that gave no walk.
-        self.trail: deque[tuple[float, ...]] = deque(maxlen=round(10 * LONGEST_WALK_S / TRAIL_STEP_S))
         self._unjudged: list[Detection] = []
         self._look = first.look
         self._whole_frames = 0
@@ -48,6 +49,12 @@ class Track:
     @property
     def established(self) -> bool:
         return len(self.recent) >= 2 and self._recent_s > 0.2 - TICK_S
+
+    @property
+    def patience(self) -> float:
+        if not self.established:
+            return 0.2
+        return EDGE_PATIENCE_S if self.last.picture and self.last.flaw is Flaw.CUT_OFF else PATIENCE_S
 
     def add(self, detection: Detection) -> None:
         self.recent.append(detection)
@@ -67,16 +74,14 @@ class Track:
         times -= self._when
         self._velocity = times @ (centres - self._where) / max(times @ times, 5e-5)
         self.stature = median(seen.stature for seen in self.recent)
-        if len(self.trail) > 1 and self.trail[-1][0] - self.trail[-2][0] < TRAIL_STEP_S:
-            self.trail.pop()
-        self.trail.append((detection.time, *detection.centre, detection.stature, detection.upright))
+        self.presence.add(detection)
         if detection.time - self._unjudged[0].time > 20:
             self.judge()
 
     def expected_at(self, detection: Detection) -> np.ndarray:
         """Where this person should be when `detection` was seen."""
         place = self._where + self._velocity * (detection.time - self._when)
-        return place if self.host is None or detection.frame > self.host.frame + 1 else place.clip(*self.host.box)
+        return place if self.host is None or detection.tick > self.host.tick + 1 else place.clip(*self.host.box)
 
     def cost(self, detection: Detection) -> float:
         """How unlike this track `detection` is, or NEVER."""
@@ -86,7 +91,7 @@ class Track:
         distance = math.dist(detection.centre, self.expected_at(detection)) / stature / reach
         unlike = math.dist(detection.look, self._look)
         growth = abs(math.log(detection.stature / self.stature))
-        returning = detection.frame - self.last.frame > 1 or absence > PAUSE_S
+        returning = detection.tick - self.last.tick > 1 or absence > PAUSE_S
         # Part of a person looks unlike the whole, so an unbroken track may go on through a change of look.
         if distance > 1 or (returning and (unlike > 1 or growth > 0.3)):
             return NEVER
@@ -104,7 +109,7 @@ class Track:
     def disown(self) -> None:
         """Leave out the latest unbroken run of frames, which turned out to show two people."""
         for earlier, detection in enumerate(reversed(self._unjudged)):
-            if (self.last.frame - detection.frame - earlier) * detection.lasts > 0.2 + TICK_S:
+            if (self.last.tick - detection.tick - earlier) * detection.lasts > 0.2 + TICK_S:
                 break
             detection.flaw = Flaw.OVERLAPPED
 
@@ -113,26 +118,29 @@ def follow(moments: Iterable[Moment], fps: float) -> Iterator[Track]:
     """Link each frame's detections into tracks, and yield each track as it ends. The first frame came at `fps`."""
     tracks: list[Track] = []
     before = -1 / fps
-    for moment in moments:
+    for tick, moment in enumerate(moments):
         passed, before = moment.time - before, moment.time
         for detection in moment.detections:
-            detection.frame, detection.time, detection.lasts = moment.frame, moment.time, min(passed, LONGEST_FRAME_S)
+            detection.frame, detection.tick, detection.time = moment.frame, tick, moment.time
+            detection.lasts = min(passed, LONGEST_FRAME_S)
         if moment.cut or passed > PATIENCE_S:
-            yield from _judged(tracks)
+            yield from _judged(tracks, [])
             tracks = []
-        tracks, ended = _step(tracks, moment)
-        yield from _judged(ended)
-    yield from _judged(tracks)
+        tracks, ended = _step(tracks, moment.detections, tick, moment.time)
+        yield from _judged(ended, tracks)
+    yield from _judged(tracks, [])
 
 
-def _judged(tracks: list[Track]) -> Iterator[Track]:
-    for track in tracks:
+def _judged(ended: list[Track], going: list[Track]) -> Iterator[Track]:
+    for place, track in enumerate(ended, start=1):
         track.judge()
+        nearest = min((other.presence for other in going + ended[place:]), key=track.presence.gap_to, default=None)
+        if nearest and track.presence.gap_to(nearest) < 1:
+            track.sequel = nearest
         yield track
 
 
-def _step(tracks: list[Track], moment: Moment) -> tuple[list[Track], list[Track]]:
-    frame, time, seen, _ = moment
+def _step(tracks: list[Track], seen: list[Detection], tick: int, time: float) -> tuple[list[Track], list[Track]]:
     if not (tracks or seen):
         return [], []
     costs = np.array([[track.cost(detection) for detection in seen] for track in tracks])
@@ -151,7 +159,7 @@ def _step(tracks: list[Track], moment: Moment) -> tuple[list[Track], list[Track]
                 tracks[t].host = detection
                 tracks[t].left_out[Flaw.OVERLAPPED] += 1
     pairs = {t: d for t, d in pairs.items() if d not in taken}
-    hidden = {t for t, track in enumerate(tracks) if frame - track.last.frame > 1}
+    hidden = {t for t, track in enumerate(tracks) if tick - track.last.tick > 1}
     # A rival whose person may be the one who reappeared ends too, or it would go on to take someone else.
     doubtful = hidden & {each for t in hidden & set(pairs) for rival in _rivals(costs, pairs, t) for each in (t, rival)}
     pairs = {t: d for t, d in pairs.items() if t not in doubtful}
@@ -166,9 +174,8 @@ def _step(tracks: list[Track], moment: Moment) -> tuple[list[Track], list[Track]
         else:
             tracks[t].add(seen[d])
     for t, track in enumerate(tracks):
-        patience = PATIENCE_S if track.established else 0.2
         unseen, merged = time - (track.host or track.last).time, time - track.last.time
-        if unseen > patience + TICK_S or merged > MERGED_PATIENCE_S + TICK_S:
+        if unseen > track.patience + TICK_S or merged > MERGED_PATIENCE_S + TICK_S:
             closed.add(t)
     going = [track for t, track in enumerate(tracks) if t not in closed]
     return going + [Track(detection) for detection in newcomers], [tracks[t] for t in sorted(closed)]
@@ -181,7 +188,7 @@ def _is_in(track: Track, detection: Detection, own: int | None, index: int) -> b
     if own == index:
         return True
     latest = track.host or track.last
-    if detection.frame - latest.frame > 1 and detection.time - latest.time > 0.3 + TICK_S:
+    if detection.tick - latest.tick > 1 and detection.time - latest.time > 0.3 + TICK_S:
         return False  # they vanished before this came along
     sizeable = track.stature > 0.4 * detection.stature and any(seen.flaw is None for seen in track.recent)
     return sizeable and detection.covers(track.expected_at(detection), 0.08)

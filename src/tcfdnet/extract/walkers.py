@@ -8,10 +8,9 @@ from itertools import pairwise
 import numpy as np
 
 from tcfdnet.errors import TcfdnetError
-from tcfdnet.extract.detection import Detection, Flaw, Moment
+from tcfdnet.extract.detection import HEAVY_SEGMENTER, Detection, Flaw, Moment
 from tcfdnet.extract.found import SHORTEST_WALK_S, TOO_BRIEF, Found, Missed, is_long_enough, quality_of
-from tcfdnet.extract.missed import SETTLING_S, Trail, Trails
-from tcfdnet.extract.tracker import Track, follow
+from tcfdnet.extract.tracker import EDGE_PATIENCE_S, Track, follow
 from tcfdnet.io.source import Source
 from tcfdnet.walk import Modality, Walk
 from tcfdnet.walk.checks import MIN_FRAMES, NoWalkerError
@@ -22,6 +21,7 @@ from tcfdnet.walk.people import People
 
 SHORTEST_PATH = 0.3  # statures
 
+NOBODY = "nothing of a person's size moves in it, or what does is not a person"
 # Of a whole recording, and of one pass.
 CAUSES = {
     Flaw.CUT_OFF: (
@@ -29,8 +29,12 @@ CAUSES = {
         "they are not wholly in view for long enough",
     ),
     Flaw.OVERLAPPED: (
-        "the people in it overlap, or are hidden, for most of the time",
-        "they overlap someone, or are hidden, for most of the time",
+        "the people in it overlap for most of the time",
+        "they overlap someone for most of the time",
+    ),
+    Flaw.HIDDEN: (
+        "something hides part of the people in it for most of the time",
+        "something hides part of them for most of the time",
     ),
     Flaw.STILL: (
         "the people in it stand still. If they do walk, check --fps",
@@ -40,45 +44,49 @@ CAUSES = {
     Flaw.MISSHAPEN: ("what moves is not shaped like one upright person", "their outline is not one upright person's"),
 }
 ADVICE = {
-    Modality.CAMERA: "For hard scenes, pass --segmenter learned.",
+    Modality.CAMERA: f"For hard scenes, {HEAVY_SEGMENTER}",
     Modality.LIDAR: "Check that --units and --up are right.",
 }
 
 
 def walkers(source: Source, moments: Iterable[Moment]) -> Iterator[Found | Missed]:
-    """Each walk as its person leaves, and each missed pass somewhat later. Without any walk, ends in an error."""
+    """Each pass as its person leaves. Without any walk, ends in an error."""
     left_out: Counter[Flaw] = Counter()
-    trails = Trails()
     found = longest = 0
     for track in follow(moments, source.fps):
-        longest = max(longest, len(track.kept))
-        parts = _unbroken(track.kept)
-        outcomes = [_judged(kept, track, source) for kept in parts]
-        left_out += track.left_out
-        for kept, outcome in zip(parts, outcomes, strict=True):
-            if isinstance(outcome, Found):
-                found += 1
-                yield outcome
-            elif len(parts) > 1:
-                yield _missed(source, kept[0].time, kept[-1].time, outcome)
-        reason = outcomes[0] if len(parts) == 1 and isinstance(outcomes[0], str) else None
-        trails.add(Trail(np.array(track.trail), reason))
-        yield from _settled(trails.settle(track.last.time - SETTLING_S), source)
-    yield from _settled(trails.settle(), source)
+        for passed in _passes_of(track, source):
+            found += isinstance(passed, Found)
+            longest = max(longest, len(track.kept))
+            left_out += track.left_out
+            yield passed
     if not found:
         if longest > left_out.total() / 4:
             cause = f"nobody walks in full view for {SHORTEST_WALK_S} s and {MIN_FRAMES} frames"
         else:
-            cause = CAUSES[left_out.most_common(1)[0][0]][0] if left_out else "nothing of a person's size moves in it"
+            cause = CAUSES[left_out.most_common(1)[0][0]][0] if left_out else NOBODY
         raise NoWalkerError(f"No walker found in {source.name}: {cause}. {ADVICE[source.modality]}")
 
 
-def _settled(trails: list[Trail], source: Source) -> Iterator[Missed]:
-    return (_missed(source, trail.steps[0, 0], trail.steps[-1, 0], str(trail.reason)) for trail in trails)
-
-
-def _missed(source: Source, first: float, last: float, reason: str) -> Missed:
-    return Missed.because(reason, source.modality, float(first), float(last) + 1 / source.fps, source.began)
+def _passes_of(track: Track, source: Source) -> Iterator[Found | Missed]:
+    """One, unless the track jumps from one person to another, or is no pass, or is left for its sequel to report."""
+    parts, presence = _unbroken(track.kept), track.presence
+    outcomes = [_judged(kept, track, source) for kept in parts]
+    if not any(isinstance(outcome, Found) for outcome in outcomes) and len(parts) == 1:
+        if track.sequel:
+            track.sequel.continues(presence)
+        if track.sequel or not presence.is_a_pass:
+            return
+    elif track.sequel:
+        track.sequel.after_a_walk = True
+    for kept, outcome in zip(parts, outcomes, strict=True):
+        first = presence.first if kept is parts[0] else kept[0]
+        last = presence.last if kept is parts[-1] else kept[-1]
+        course = (first.place, last.place)
+        if isinstance(outcome, Found):
+            yield replace(outcome, start_s=first.time, end_s=last.time + 1 / outcome.walk.fps, course=course)
+        else:
+            missed = Missed.because(outcome, source.modality, first.time, last.time + last.lasts, source.began)
+            yield replace(missed, course=course)
 
 
 def _unbroken(kept: list[Detection]) -> list[list[Detection]]:
@@ -92,12 +100,23 @@ def _unbroken(kept: list[Detection]) -> list[list[Detection]]:
         places, ends, looks = zip(*((seen.centre[:1], seen.box[:, 1], seen.look) for seen in kept), strict=True)
         areas = np.array([seen.bulk * seen.height**2 for seen in kept])
         course = Course(times, np.array(places), np.array(ends, float), areas, np.array(looks))
-    return [kept[start:stop] for start, stop in pairwise([0, *course.jumps(), len(kept)])]
+    return [kept[start:stop] for start, stop in pairwise(sorted({0, *course.jumps(), *_returns(kept), len(kept)}))]
+
+
+def _returns(kept: list[Detection]) -> Iterator[int]:
+    """Where someone comes back in at the side that they went out by. A trace of them may have shown all along."""
+    for at in range(3, len(kept) - 2):
+        before, leaving, entering, after = kept[at - 3], kept[at - 1], kept[at], kept[at + 2]
+        if leaving.picture and entering.time - leaving.time > EDGE_PATIENCE_S:
+            left, right = leaving.box[:, 0]
+            turned = (leaving.centre[0] - before.centre[0]) * (after.centre[0] - entering.centre[0]) < 0
+            if turned and min(left, leaving.picture[0] - right) < 0.3 * leaving.stature:
+                yield at
 
 
 def _judged(kept: list[Detection], track: Track, source: Source) -> Found | str:
     """The walk, or why there is none."""
-    fps = source.rate_at(np.array([seen.time for seen in kept]), np.array([seen.frame for seen in kept]))
+    fps = source.rate_at(np.array([seen.time for seen in kept]), np.array([seen.tick for seen in kept]))
     if not is_long_enough(len(kept), fps):
         return CAUSES[track.left_out.most_common(1)[0][0]][1] if track.left_out.total() > len(kept) else TOO_BRIEF
     flaw = Flaw.STILL

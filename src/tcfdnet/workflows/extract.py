@@ -172,6 +172,7 @@ def _save(found: Found, recording: Path, folder: Path, stem: str) -> Entry:
         "last": found.last,
         "start_s": round(found.start_s, 2),
         "end_s": round(found.end_s, 2),
+        "usable_s": [round(time, 2) for time in found.usable_s],
         "quality": found.quality,
         "frame_numbers": list(found.numbers),
     }

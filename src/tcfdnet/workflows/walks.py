@@ -103,7 +103,7 @@ def _at_a_human_pace(found: Found | Missed, source: Source) -> Found | Missed:
     if not source.rate_assumed:
         return replace(found, warnings=[str(odd)])
     if found.from_recording:  # its people were followed at the wrong rate too
-        return Missed(source.modality, found.start_s, found.end_s, str(odd), found.began)
+        return Missed(source.modality, found.start_s, found.end_s, str(odd), found.began, found.course)
     source.fps = odd.likely_fps
     walk = replace(found.walk, fps=source.fps, times=np.arange(len(found.walk)) / source.fps)
     return replace(Found.whole(walk), warnings=[f"{odd.finding} So its rate was judged from its steps."])
