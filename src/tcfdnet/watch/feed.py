@@ -43,7 +43,7 @@ class Health:
             return
         if state == "offline":
             log.warning("%s is offline. %s", self.sensor, detail)
-        elif state == "watching" and self.state != "waiting":
+        elif state == "watching" and not self.at_work:
             log.info("Watching %s.", self.sensor)
         self.state, self.detail = state, detail
         self.on_change()

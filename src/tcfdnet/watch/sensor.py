@@ -30,6 +30,7 @@ EDGE_S = 0.35  # a pass that ends this near a break in the footage was cut short
 WARM_UP_S = 1.5  # one that begins this soon after a break may have begun in it
 BREAK_S = 1.0
 OVERLOADED, NO_FRAMES = "Frames were dropped, as the machine could not keep up.", "Its footage has a gap."
+BLIND = "The whole scene moved, so nobody could be looked for."
 
 
 class SensorWatch:
@@ -102,9 +103,13 @@ class SensorWatch:
                 overloaded, dropped = self.health.dropped > dropped, self.health.dropped
                 if overloaded or moment.time - before > SHORTEST_GAP_S:
                     self._end_span(OVERLOADED if overloaded else NO_FRAMES)
-            self._span = self._span or self.ledger.begin_span(at)
-            self._span.until, stretch.reached, before = at, stretch.origin + moment.time, moment.time
-            self.health.set("watching")
+            if moment.blind:
+                self._end_span(BLIND)
+            else:
+                self._span = self._span or self.ledger.begin_span(at)
+                self._span.until = at
+            stretch.reached, before = stretch.origin + moment.time, moment.time
+            self.health.set("watching", BLIND if moment.blind else None)
             while source.warnings:
                 log.warning("%s", source.warnings.pop(0))
             yield moment
