@@ -1,4 +1,4 @@
-"""What a survey gains on `wall`, and what it costs when it is misused: python benchmarks/survey.py WALL [CASIA_A]
+"""What a survey gains on `wall`, and what it costs when it is misused: python benchmarks/survey.py WALL CASIA_A
 
 Each person's `00-nm` walks are enrolled by one sensor, and their others are identified by the other, through a real
 gallery. For strangers, half of the people are enrolled and the rest search, both ways round.
@@ -9,6 +9,7 @@ import sys
 import tempfile
 from collections import Counter
 from dataclasses import replace
+from functools import cache, partial
 from itertools import count, permutations
 from pathlib import Path
 
@@ -17,7 +18,10 @@ import numpy as np
 
 import tcfdnet
 from tcfdnet import Gallery, Walk
+from tcfdnet.gallery import Template, templates
+from tcfdnet.gallery.surveying import survey_of
 from tcfdnet.survey.camera import Camera
+from tcfdnet.survey.learned import Survey
 from tcfdnet.walk.cutouts import Masks
 from tcfdnet.walk.masks import cut_out
 
@@ -26,12 +30,27 @@ WALL = Camera((640, 480), np.radians(20), np.radians(-2), 620)
 scratch, serial, model = tempfile.TemporaryDirectory(), count(), tcfdnet.load()
 
 
+@cache
+def survey(*walks: Walk) -> Survey:
+    return survey_of(model, walks, "a sensor")
+
+
 def surveyed(**passes: list[Walk]) -> Gallery:
     gallery = Gallery(Path(scratch.name, f"{next(serial)}.db"), model)
-    gallery.set_surveys({}, {})
-    for sensor, walks in passes.items():
-        gallery.survey(sensor, walks)
+    gallery.set_surveys({sensor: (walks[0].modality, survey(*walks)) for sensor, walks in passes.items()}, {})
     return gallery
+
+
+def scanned(site: Gallery, walk: Walk) -> Template:
+    """A level LiDAR's embedding does not depend on its survey, so it is made once."""
+    number, own = site.learned().of("lidar")
+    assert own.floor is None or own.floor.levelled(walk) is walk
+    return replace(unsurveyed(walk), sensor="lidar", survey=number)
+
+
+@cache
+def unsurveyed(walk: Walk) -> Template:
+    return templates(model, [walk])[0]
 
 
 def answers(site: Gallery, enrolled: list, probes: list) -> Counter:
@@ -50,7 +69,7 @@ def answers(site: Gallery, enrolled: list, probes: list) -> Counter:
 
 
 def row(label: str, site: Gallery, takes: list, camera: list[Walk], lidar: list[Walk], strangers: bool = False) -> None:
-    seen = site.embed(camera, sensor="camera"), site.embed(lidar, sensor="lidar")
+    seen = site.embed(camera, sensor="camera"), [*map(partial(scanned, site), lidar)]
     names, text, others = sorted({name for name, _ in takes}), f"{label:38}", Counter()
     for probes, gallery in permutations(seen):
         enrolled = [(name, one) for (name, first), one in zip(takes, gallery, strict=True) if first]
@@ -75,8 +94,19 @@ def turned(walk: Walk, pitch: float = 0, roll: float = 0, zoom: float = 1) -> Wa
     other = Camera(WALL.picture, WALL.pitch + np.radians(pitch), WALL.roll + np.radians(roll), WALL.focal * zoom)
     corners = np.float32([[0, 0], [640, 0], [640, 480], [0, 480]])
     warp = cv2.getPerspectiveTransform(corners, np.float32(other.pixels(WALL.rays(corners))))
-    masks = (cv2.warpPerspective(mask, warp, WALL.picture, flags=cv2.INTER_NEAREST) for mask in walk.frames)
-    return replace(walk, frames=Masks(list(map(cut_out, masks))))
+    cutouts = []
+    for cutout in walk.frames.cutouts:
+        left, top, right, bottom = cutout.box
+        box = cv2.perspectiveTransform(np.float32([[[left, top], [right, top], [left, bottom], [right, bottom]]]), warp)
+        start, end = np.clip([box[0].min(axis=0) - 2, box[0].max(axis=0) + 3], 0, WALL.picture).astype(int)
+        own = shifted(*-start) @ warp @ shifted(left, top)
+        mask = cv2.warpPerspective(cutout.crop(), own, np.maximum(end - start, 1).tolist(), flags=cv2.INTER_NEAREST)
+        cutouts.append(cut_out(mask, start.tolist(), cutout.shape))
+    return replace(walk, frames=Masks(cutouts))
+
+
+def shifted(x: float, y: float) -> np.ndarray:
+    return np.array([[1, 0, x], [0, 1, y], [0, 0, 1]])
 
 
 def in_view(walk: Walk) -> bool:
@@ -105,10 +135,11 @@ def wall(folder: Path) -> None:
         ("Two like cameras as one", [{}, {"pitch": 2}]),
     ):
         filmed = [turned(walk, **changes[rng.integers(len(changes))]) for walk in camera]
-        kept = [n for n, walk in enumerate(filmed) if in_view(walk) or takes[n][1]]
-        walks = [filmed[n] if in_view(filmed[n]) else camera[n] for n in kept], [lidar[n] for n in kept]
+        enrolled = {name for (name, first), walk in zip(takes, filmed, strict=True) if first and in_view(walk)}
+        kept = [n for n, walk in enumerate(filmed) if in_view(walk) and takes[n][0] in enrolled]
+        walks = [filmed[n] for n in kept], [lidar[n] for n in kept]
         row(f"{label}: no survey", surveyed(), [takes[n] for n in kept], *walks)
-        used = site if len(changes) == 1 else surveyed(camera=walks[0], lidar=walks[1])
+        used = site if len(changes) == 1 else surveyed(camera=walks[0], lidar=lidar)
         row(f"{label}: surveyed", used, [takes[n] for n in kept], *walks)
 
 
