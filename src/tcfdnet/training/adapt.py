@@ -76,7 +76,7 @@ def adapt(
     device: str = "auto",
 ) -> Adapted:
     """Leave a report in the new folder `out`, and `out/model` if it is better. No walk stays there."""
-    recipe, start = load_recipe("fine-tune", settings), load_bundle(init or SHIPPED)
+    recipe, start = load_recipe("adapt", settings), load_bundle(init or SHIPPED)
     _claim(out)
     try:
         with writing(out), held_folder(out / f"{WORKING}{secrets.token_hex(4)}") as working:
@@ -183,4 +183,5 @@ def _save(network: Network, start: Bundle, done: Adapted, folder: Path) -> None:
         "**It has seen a site's passers-by.** It holds none of their names, walks or embeddings, but its weights were "
         f"shaped by them: keep it as private as the site's gallery.\n\n{done.describe().splitlines()[0]}\n"
     )
-    save_bundle(Bundle(network, Provenance(False, steps=done.steps), start.cohort), folder, card)
+    provenance = Provenance(False, steps=done.steps, populations=start.provenance.populations)
+    save_bundle(Bundle(network, provenance, start.cohort), folder, card)

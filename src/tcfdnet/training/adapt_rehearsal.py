@@ -22,7 +22,7 @@ from tcfdnet.training.objective import Objective
 from tcfdnet.walk import Modality
 
 SEED = 7_000_003
-ROWS, STRETCH, WEIGHT = 10, 0.06, 4.0  # of each sensor in a step; as `train.stretch`; of the loss
+ROWS, STRETCH, WEIGHT = 8, 0.06, 4.0  # of each sensor in a step; as `train.stretch`; of the loss
 
 Clips = dict[Modality, np.ndarray]  # (people, frames, channels, 64, 64)
 

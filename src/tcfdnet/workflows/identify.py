@@ -45,6 +45,7 @@ def outline(found: Found) -> dict[str, Any]:
         "last": found.last,
         "start_s": round(found.start_s, 2),
         "end_s": round(found.end_s, 2),
+        "usable_s": [round(time, 2) for time in found.usable_s],
     }
 
 
@@ -145,7 +146,7 @@ def answered(entries: list[dict[str, Any]], findings: Findings) -> Answer:
 
 def unanswered(source: str, reason: str) -> dict[str, Any]:
     """The entry for a pass without a usable walk, or for a file that cannot be read."""
-    place = dict.fromkeys(["person", "modality", "first", "last", "start_s", "end_s"])
+    place = dict.fromkeys(["person", "modality", "first", "last", "start_s", "end_s", "usable_s"])
     answer: dict[str, Any] = {"walk": source, "match": None, "candidates": [], "reason": reason}
     return answer | place | {"frames": 0, "from_recording": False, "warnings": []}
 
