@@ -11,6 +11,7 @@ from tcfdnet.survey.paths import FURTHEST, Link, Path, concurrent, pair
 LEAST_PAIRS, LEAST_SHARE = 5, 0.25
 OFFSETS_TRIED, OFFSET_WINDOW_S = 8, 1.5
 TRIALS, MOST_CANDIDATES = 150, 200
+MOST_AT_ONCE = 15  # in view together, on average; more are walks whose clocks each start at zero
 RIVAL_SHARE = 0.75  # another offset that pairs this share as many leaves the answer in doubt
 SCALES = 0.55, 1.8  # a camera's metres are wrong on a site of children
 # Where all walk one way at one pace, a delay looks like a shift, and nothing but this holds it. Metres a second.
@@ -63,7 +64,7 @@ def _likely_offsets(firsts: Sequence[Path], seconds: Sequence[Path]) -> list[flo
 def _near(firsts: Sequence[Path], seconds: Sequence[Path], offset: float) -> Linked | None:
     """The best link at about this offset: RANSAC on two passes at a time, and then least squares on all that agree."""
     rng, candidates = np.random.default_rng(0), concurrent(firsts, seconds, offset)
-    if len(candidates) < LEAST_PAIRS:
+    if not LEAST_PAIRS <= len(candidates) <= MOST_AT_ONCE * len(firsts):
         return None
     samples = _sampled(firsts, seconds, rng.permutation(candidates)[:MOST_CANDIDATES].tolist(), offset)
     trials = [_fit(samples, rng.choice(len(samples.ours), 2, replace=False)) for _ in range(TRIALS)]
