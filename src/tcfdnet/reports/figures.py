@@ -1,6 +1,7 @@
 """The figures of an evaluation. They are built without pyplot, so no display or global state is involved."""
 
 import io
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -67,7 +68,7 @@ def _plates(evaluation: Evaluation) -> Iterator[Plate]:
             "Misses against false alarms as the threshold moves; lower and further left is better. Blue is searches of "
             "the gallery: known people missed (FNIR) against strangers named (FPIR). Orange is pairs of walks: one "
             "person's taken for two (FNMR) against two people's taken for one (FMR). The dot is where those two are "
-            "equal (EER). Each curve starts at one false alarm, the lowest rate that these data can show."
+            "equal (EER). Each curve stops where the data do: at one search, or at one pair of people."
         )
         yield Plate("det", "Detection error trade-off", caption, _panels(with_rates, _det))
         caption = (
@@ -113,19 +114,21 @@ def _cmc(axes: Axes, scores: DirectionScores, label: Labels) -> None:
         style: dict[str, Any] = {"color": "black", "linewidth": 2} if name == OVERALL else {"linewidth": 1}
         lines += axes.plot(range(1, len(cmc) + 1), cmc, **style)
     axes.set(xlabel="Rank", ylabel="Identified (%)", ylim=(0, 101), xticks=[1, 5, 10, 15, 20])
-    axes.legend(lines, list(map(label, names)), ncols=2)
+    axes.legend(lines, list(map(label, names)), ncols=2, loc="lower right")
 
 
 def _det(axes: Axes, scores: DirectionScores) -> None:
     assert scores.open_set
     rates, lowest = scores.open_set, 10.0
+    # Two people's walks are confused or told apart together, so they count as one trial however many they are.
+    couples = max(math.comb(len(set(scores.gallery.subject[scores.gallery_rows])), 2), 1)
     curves = {
-        f"Searches, {rates.non_mated_searches:,} by strangers": rates.identification_det,
-        "Pairs of walks": rates.verification_det,
+        f"Searches, {rates.non_mated_searches:,} by strangers": (rates.identification_det, rates.non_mated_searches),
+        f"Pairs of walks, from {couples:,} pairs of people": (rates.verification_det, couples),
     }
-    for label, curve in curves.items():
+    for label, (curve, trials) in curves.items():
         alarms, misses = np.array(curve.false_positive), np.array(curve.false_negative)
-        seen = alarms > 0  # a logarithmic axis would draw the line on toward zero
+        seen = alarms >= 100 / trials
         axes.plot(alarms[seen], misses[seen], label=label, marker="|", markevery=[0] if seen.any() else None)
         lowest = alarms[seen].min(initial=lowest)
     axes.plot(max(rates.eer, lowest), rates.eer, "ko", markersize=4, label=f"EER {rates.eer:.1f}%")
