@@ -71,6 +71,11 @@ def test_what_cannot_be_paired_is_refused(simulated, walks, tmp_path):
         compare(simulated, [whole])
 
 
+def test_a_second_model_option_is_refused(simulated, run_cli):
+    status, _, errors = run_cli("evaluate", simulated, "--model", "shipped", "--model=other")
+    assert (status, "tcfdnet compare" in errors) == (2, True)
+
+
 def test_ranks_under_a_cross_view_protocol_give_back_rank_1(tmp_path):
     walks = [(p, c, v) for p in range(6) for c in ("00-nm", "01-nm") for v in ("000", "090", "180")]
     document = tcfdnet.evaluate(archive(tmp_path / "a.npz", walks, 0.6), protocol="sustech1k")

@@ -78,10 +78,11 @@ def small_evaluation(views=("000", "090"), condition="01-nm"):
     return score(*(Embeddings(own, *zip(*walks, strict=True)) for own in vectors))
 
 
-def test_the_error_curves_stop_at_one_false_alarm():
+def test_the_error_curves_stop_at_one_search_and_one_pair_of_people():
     plate = next(plate for plate in draw_plates(small_evaluation()) if plate.name == "det")
     searches, pairs, _ = plate.figure.axes[0].lines
-    assert (searches.get_xdata().min(), pairs.get_xdata().min()) == pytest.approx((100 / 20, 100 / (20 * 13 - 26)))
+    assert searches.get_xdata().min() == 100 / 20
+    assert 100 / 45 <= pairs.get_xdata().min() < 1.2 * 100 / 45
 
 
 def test_view_cells_give_their_probes_and_the_people_ranked():

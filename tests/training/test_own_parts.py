@@ -122,6 +122,13 @@ def test_the_dataset_batches_a_packed_sets_clips(simulated):
     assert torch.equal(walks[5]["lidar"], batch["lidar"][5])
 
 
+def test_the_manuals_loader_runs(simulated):
+    page, example = (EXAMPLE.parents[1] / "docs/own-parts.md").read_text("utf-8"), {}
+    exec(page.split("```python")[1].split("```")[0].replace('"people"', repr(str(simulated))), example)
+    assert example["batch"]["lidar"].shape == (8, 12, 3, 64, 64)
+    assert page.split("```toml\n")[1].split("```")[0] in (EXAMPLE / "network.toml").read_text("utf-8")
+
+
 def test_training_clips_follow_pytorchs_seed(simulated):
     walks = ClipDataset(simulated, recipe="paper-small", sensors=["lidar"])
     clips = []
