@@ -43,6 +43,7 @@ from tcfdnet.walk import Modality
 
 ROWS = STUDIES["table4"].rows | STUDIES["controls"].rows | STUDIES["disentangling"].rows
 ROWS["MF without residuals"] = STUDIES["departures"].rows["MF without residuals"]
+TOWER = "google/siglip-base-patch16-224"
 PROBED_WALKS = 400
 PAPERS_INPUTS = Rendition.SILHOUETTE, Rendition.DEPTH
 
@@ -209,7 +210,7 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="A packed dataset with a split.")
     parser.add_argument("out", type=Path)
     parser.add_argument("--test", type=Path, action="append", default=[], help="A further packed set to score on.")
-    parser.add_argument("--tower", default="google/siglip-base-patch16-224")
+    parser.add_argument("--tower", default=TOWER)
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
     parser.add_argument("--mean-frames", action="store_true", help="One image a walk, with cached tokens: for a CPU.")

@@ -1,10 +1,14 @@
 import json
 
 import pytest
+import typer.main
 
+import tcfdnet
+from tcfdnet.bench.features import jobs
 from tcfdnet.bench.inputs import SIZES, Inputs
 from tcfdnet.bench.networks import network_to_time
 from tcfdnet.bench.timing import Setup, spread
+from tcfdnet.cli import app
 from tcfdnet.config import load_recipe
 from tcfdnet.workflows.walks import walks_in
 
@@ -19,6 +23,22 @@ def test_a_feature_is_timed_through_each_interface_at_each_size(run_cli):
     timed = rounds(run_cli, "--feature", "identify", "--rounds", 1)
     faces = "Python", "HTTP", "command"
     assert list(timed) == [f"identify, {size}, {face}" for size in ("small", "large") for face in faces]
+
+
+def test_every_command_has_a_job_whose_words_parse(tmp_path):
+    def leaves(command, words=()):
+        children = getattr(command, "commands", {})
+        return {leaf for name, child in children.items() for leaf in leaves(child, (*words, name))} or {words}
+
+    root, timed = typer.main.get_command(app), set()
+    for job in jobs(Inputs(SIZES["small"], tmp_path / "small", tcfdnet.load(), Setup())).values():
+        command, words, path = root, list(map(str, job().command())), ()
+        while hasattr(command, "commands"):
+            command, path = command.commands[words[0]], (*path, words.pop(0))
+        command.make_context("tcfdnet", words)
+        timed.add(path)
+    # The server is timed apart, and building a dictionary takes whatever time its language model does.
+    assert leaves(root) - timed == {("bench",), ("serve",), ("dictionary", "build")}
 
 
 def test_the_suites_for_a_gpu_run_on_a_cpu(run_cli, tiny_settings):

@@ -129,7 +129,7 @@ def test_a_card_without_kernels_gets_advice(monkeypatch, caplog, capability, bui
 
 
 def test_plain_training_ignores_a_slurm_jobs_other_tasks(start, monkeypatch):
-    job = {"NTASKS": "4", "NTASKS_PER_NODE": "4", "NNODES": "1", "JOB_NAME": "gait", "PROCID": "2", "LOCALID": "2"}
+    job = {"NTASKS": "4", "NNODES": "1", "JOB_NAME": "gait", "PROCID": "2", "LOCALID": "2"}
     for name, value in job.items():
         monkeypatch.setenv(f"SLURM_{name}", value)
     learner, sampler = start()

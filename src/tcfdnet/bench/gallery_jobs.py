@@ -1,11 +1,16 @@
 """The commands that look after a gallery."""
 
+import time
 from collections.abc import Callable
+from itertools import cycle
 from typing import Any
+
+import numpy as np
 
 from tcfdnet.bench.inputs import Inputs
 from tcfdnet.bench.jobs import Job, Jobs
 from tcfdnet.gallery import Gallery
+from tcfdnet.gallery.transactions import transaction
 from tcfdnet.io import read_walk
 from tcfdnet.workflows.calibrate import calibrate
 
@@ -49,7 +54,19 @@ def gallery_jobs(given: Inputs) -> Jobs:
     def backup() -> Job:
         return Job(lambda: gallery.backup(new(".db")), lambda: ["gallery", "backup", gallery.path, new(".db")])
 
+    def list_passes() -> Job:
+        """As many as the gallery has walks, over the last day. Watching that many would take days."""
+        times = np.linspace(time.time() - 86_400, time.time(), given.size.gallery_walks).tolist()
+        with transaction(gallery.path, write=True) as db:
+            db.executemany(
+                "INSERT INTO passes (at, until, sensor, person, reason, clock, recorded)"
+                " VALUES (?1, ?1 + 5, 'hall', ?2, 'Close enough.', 'stream', ?1)",
+                zip(times, cycle(person.id for person in gallery.people(limit=10))),
+            )
+        return Job(gallery.passes, lambda: ["passes", gallery.path], lambda: "GET passes")
+
     return {
+        "passes": list_passes,
         "list": plain(gallery.people, "list", route="GET people"),
         "walks": plain(lambda: gallery.walks("p0"), "walks", "p0", route="GET person/walks?name=p0"),
         "sensors": plain(gallery.sensors, "sensors"),

@@ -1,5 +1,6 @@
 """A command as its user would call it: from Python, from a shell, and over HTTP. Here, those that take walks."""
 
+import shutil
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,6 +10,7 @@ from tcfdnet.bench.inputs import Inputs
 from tcfdnet.gallery import Gallery, verify
 from tcfdnet.io import read_walk
 from tcfdnet.walk import Modality
+from tcfdnet.watch import watch
 from tcfdnet.workflows.demo import run_demo
 from tcfdnet.workflows.extract import extract
 from tcfdnet.workflows.passers import read_passers
@@ -75,6 +77,17 @@ def walk_jobs(given: Inputs) -> Jobs:
 
         return Job(python, lambda: ["survey", new(".db"), "door", walks, "--modality", "camera", *on])
 
+    def watch_video() -> Job:
+        gallery = given.gallery
+
+        def unread() -> Path:  # a gallery notes what it has watched
+            return Path(shutil.copy(given.video, new(".mp4")))
+
+        return Job(
+            lambda: list(watch(gallery, {"door": str(unread())})),
+            lambda: ["watch", gallery.path, f"door={unread()}", *on],
+        )
+
     return {
         "embed": embed,
         "enroll": enroll,
@@ -84,5 +97,6 @@ def walk_jobs(given: Inputs) -> Jobs:
         "verify": verify_pair,
         "extract": extract_walks,
         "survey": survey,
+        "watch": watch_video,
         "demo": lambda: Job(lambda: run_demo(model, new()), lambda: ["demo", "--out", new(), *on]),
     }

@@ -11,6 +11,8 @@ from tcfdnet.evaluation.inspect import inspect
 from tcfdnet.text import load_dictionary
 from tcfdnet.text.checks import find_problems
 from tcfdnet.training.ablate import ablate
+from tcfdnet.training.adapt import LEAST_PASSES, adapt
+from tcfdnet.training.adapt_passes import from_dataset
 from tcfdnet.training.distil_tower import distil_tower
 from tcfdnet.training.export import export
 from tcfdnet.training.train import train
@@ -39,6 +41,15 @@ def research_jobs(given: Inputs) -> Jobs:
         return Job(
             lambda: train("small", data, new(), [steps], device=device),
             lambda: ["train", "small", "--data", data, "--out", new(), "--set", steps, "--device", device],
+        )
+
+    def adapt_model() -> Job:
+        simulate(data := new(), LEAST_PASSES + size.people, SEED)
+        return Job(
+            lambda: adapt(
+                lambda config: from_dataset(data, config, None, []), new(), [steps], init=model.folder, device=device
+            ),
+            lambda: ["adapt", "--data", data, "--out", new(), "--set", steps, *on],
         )
 
     def ablate_controls() -> Job:
@@ -87,6 +98,7 @@ def research_jobs(given: Inputs) -> Jobs:
         "simulate": simulate_people,
         "prepare": pack,
         "train": train_small,
+        "adapt": adapt_model,
         "ablate": ablate_controls,
         "distil-tower": distil,
         "evaluate": score,
