@@ -19,16 +19,15 @@ STEPS = {"paper-small": 2000, "plus": 1800}  # which gives the paper's method a 
 parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
 parser.add_argument("out", type=Path)
 parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
-parser.add_argument("--share", type=float, default=1, help="Of the people and the steps, to try the script.")
 options = parser.parse_args()
 
 if not is_store(data := options.out / "benchmark"):
-    simulate(data, round(1300 * options.share), 2027, test_subjects=round(300 * options.share), preset="benchmark")
+    simulate(data, 1300, 2027, test_subjects=300, preset="benchmark")
 errors = {direction: [] for direction in CROSS_MODAL}
 for seed in options.seeds:
     models = []
     for recipe, steps in STEPS.items():
-        settings = {"train.steps": round(steps * options.share), "train.seed": seed, "train.validation_people": 0}
+        settings = {"train.steps": steps, "train.seed": seed, "train.validation_people": 0}
         models.append(tcfdnet.train(recipe, data, options.out / f"{recipe}-{seed}", settings, resume=True).model)
         if models[-1] is None:
             raise SystemExit("Stopped, with a checkpoint.")

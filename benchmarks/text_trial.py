@@ -29,6 +29,7 @@ from tcfdnet.inference import Recognizer
 from tcfdnet.model.base import Features
 from tcfdnet.model.build import build_network
 from tcfdnet.model.inputs import encode_inputs
+from tcfdnet.model.own import trust_parts_of
 from tcfdnet.model.parts import horizontal_pyramid_pooling
 from tcfdnet.model.pretrained import load_vision_tower, save_distilled
 from tcfdnet.model.tower import VisionTower
@@ -41,8 +42,12 @@ from tcfdnet.training.objective import Objective
 from tcfdnet.training.studies import STUDIES
 from tcfdnet.walk import Modality
 
-ROWS = STUDIES["table4"].rows | STUDIES["controls"].rows | STUDIES["disentangling"].rows
-ROWS["MF without residuals"] = STUDIES["departures"].rows["MF without residuals"]
+ROWS = STUDIES["table4"].rows | STUDIES["controls"].rows
+ROWS |= {
+    "Eqs. 25-26 a hundred times as strong": ("loss.ortho=10", "loss.hsic=10"),
+    "Eq. 26 across sensors, weight 10": ("loss.hsic=0", "loss.own=sensor_losses:JointHsic", "loss.own_weight=10"),
+    "An adversary, weight 1": ("loss.own=sensor_losses:Adversary",),
+}
 TOWER = "google/siglip-base-patch16-224"
 PROBED_WALKS = 400
 PAPERS_INPUTS = Rendition.SILHOUETTE, Rendition.DEPTH
@@ -105,6 +110,7 @@ class Rows:
         hollow = VisionTower(msgspec.structs.replace(tower.shape, layers=0, hidden=1))
         self.learners = {}
         for name, recipe in recipes.items():
+            trust_parts_of(recipe)
             torch.manual_seed(recipe.train.seed)
             network = build_network(recipe.model, hollow)
             network.tower = self.shared
@@ -191,9 +197,8 @@ def frozen_tower(source: str, out: Path) -> str:
 
 def run_seed(options: argparse.Namespace, seed: int) -> dict:
     tower, store = frozen_tower(options.tower, options.out), Store(options.data)
-    base = ["train.steps=2000", "train.cuda_graph=true", *options.set, f"model.tower={tower}", f"train.seed={seed}"]
-    wanted = {name: change for name, change in ROWS.items() if name not in options.skip}
-    recipes = {name: load_recipe("paper-small", [*base, *change]) for name, change in wanted.items()}
+    base = ["train.steps=2000", *options.set, f"model.tower={tower}", f"train.seed={seed}"]
+    recipes = {name: load_recipe("paper-small", [*base, *change]) for name, change in ROWS.items()}
     entries, vision = store.select("train"), load_vision_tower(tower)
     cache = CachedTower(vision, options.out / f"{Path(tower).stem}-tokens.safetensors") if options.mean_frames else None
     rows = Rows(recipes, cache or vision, len({entry.subject for entry in entries}), options.device)
@@ -214,7 +219,6 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
     parser.add_argument("--mean-frames", action="store_true", help="One image a walk, with cached tokens: for a CPU.")
-    parser.add_argument("--skip", nargs="+", default=[], choices=set(ROWS) - {"Whole model"}, metavar="ROW")
     parser.add_argument("--device", default="auto")
     options, scores = parser.parse_args(), {}
     options.out.mkdir(parents=True, exist_ok=True)

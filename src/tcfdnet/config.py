@@ -144,7 +144,6 @@ class LossConfig(Settings, frozen=True):
     align: Weight = 0.5
     ortho: Weight = 0.1
     hsic: Weight = 0.1
-    adversary: Weight = 0.0  # the shared features must fool a classifier of the sensor
     contrastive: Weight = 0.0
     within: Weight = 0.0  # the contrastive term again, within each sensor
     traits: Weight = 0.0
@@ -155,7 +154,6 @@ class LossConfig(Settings, frozen=True):
     contrast_between: Literal["people", "walks"] = "people"
     ortho_squared: bool = True
     hsic_unit_length: bool = True
-    hsic_across_sensors: bool = False  # Eq. 26 on both sensors' rows together, not on each sensor's
     own: OwnClass = ""  # a further term, from the user's module
     own_weight: Weight = 1.0
     options: Options = {}  # its keyword arguments
@@ -206,8 +204,6 @@ class Recipe(Settings, frozen=True):
             raise ValueError("loss.contrast_between=walks needs train.paired")
         if not (self.loss.triplet or self.loss.cross_entropy or self.loss.contrastive or self.loss.own):
             raise ValueError("one of loss.triplet, loss.cross_entropy and loss.contrastive must be above 0")
-        if self.model.network and self.loss.adversary:
-            raise ValueError("loss.adversary needs TCFDNet's shared features")
 
 
 def recipe_names() -> list[str]:

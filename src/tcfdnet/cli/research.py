@@ -121,8 +121,7 @@ def ablate(
     study: Annotated[
         list[str] | None,
         typer.Option(
-            help="table4, controls, disentangling, top-k, losses, departures or plus. May be repeated. "
-            "Default: the first two."
+            help="table4, controls, top-k, losses, departures or plus. May be repeated. Default: the first two."
         ),
     ] = None,
     seeds: Annotated[int, typer.Option(min=1, help="Runs of each row.")] = 2,

@@ -6,12 +6,11 @@ from torch import Tensor, nn
 
 from tcfdnet.config import LossConfig
 from tcfdnet.model.base import Features, Network
-from tcfdnet.model.losses.disentanglement import SensorAdversary, alignment_loss, hsic_loss, orthogonality_loss
+from tcfdnet.model.losses.disentanglement import alignment_loss, hsic_loss, orthogonality_loss
 from tcfdnet.model.losses.distillation import distillation_loss
 from tcfdnet.model.losses.identity import BNNeck, contrastive_loss, cross_entropy_loss, cross_modal_triplet_loss
 from tcfdnet.model.losses.proxies import TraitProxies
 from tcfdnet.model.own import checked, own_part
-from tcfdnet.model.parts import horizontal_pyramid_pooling
 from tcfdnet.training.distributed import gather
 from tcfdnet.walk import Modality
 
@@ -36,8 +35,6 @@ class Objective(nn.Module):
             self.tape_measure = nn.Linear(parts * dim, traits.shape[1])
         if config.own:
             self.own_loss = own_part(config.own, network.config, len(traits), **config.options)
-        if config.adversary:
-            self.adversary = SensorAdversary(network.config.parts * network.config.dim)
         if config.proxies:
             self.proxies = TraitProxies(traits.shape[1], parts * dim)
 
@@ -49,9 +46,6 @@ class Objective(nn.Module):
             terms = self._identity_terms(camera, lidar, people, walks) | self._text_terms(features)
             if self.config.own:
                 terms["own"] = checked(self.own_loss(camera, lidar, people, features), self.config.own, ())
-            if self.config.adversary:
-                strips = horizontal_pyramid_pooling(features.shared.float(), self.network.config.parts)
-                terms["adversary"] = self.adversary(*map(gather, strips.flatten(1).chunk(2)))
             loss = torch.stack([self.config.weight_of(name) * term for name, term in terms.items()]).sum()
             directions = F.normalize(torch.stack([camera, lidar]).detach().flatten(2), dim=2)
             return terms | {"loss": loss, "spread": directions.var(dim=1).sum(dim=1).sqrt().min()}
@@ -97,8 +91,4 @@ class Objective(nn.Module):
                 }
             )
         camera, lidar = by_modality
-        terms = {name: (camera[name] + lidar[name]) / 2 for name in camera}
-        if self.config.hsic_across_sensors:
-            shared, specific = (gather(rows).float() for rows in (features.shared, features.specific))
-            terms["hsic"] = hsic_loss(shared, specific, self.config.hsic_unit_length)
-        return terms
+        return {name: (camera[name] + lidar[name]) / 2 for name in camera}

@@ -38,17 +38,6 @@ STUDIES = {
         "Does the text matter?",
         _WHOLE | {"Random vectors for text": ("model.text=random",), "Texts swapped": ("model.text=swapped",)},
     ),
-    "disentangling": Study(
-        "Can the shared features be rid of the sensor?",
-        _WHOLE
-        | {
-            "Without Eqs. 24-26": ("loss.align=0", "loss.ortho=0", "loss.hsic=0"),
-            "Eqs. 25-26 a hundred times as strong": ("loss.ortho=10", "loss.hsic=10"),
-            "Eq. 26 across sensors, weight 10": ("loss.hsic_across_sensors=true", "loss.hsic=10"),
-            "An adversary, weight 0.1": ("loss.adversary=0.1",),
-            "An adversary, weight 1": ("loss.adversary=1",),
-        },
-    ),
     "top-k": Study("Texts chosen (Figure 9)", {f"k = {k}": (f"model.top_k={k}",) for k in (1, 4, 16, 64)}),
     "losses": Study(
         "Loss terms and Patch Exchange",

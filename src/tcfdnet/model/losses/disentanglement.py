@@ -1,8 +1,7 @@
 """Eqs. 24-26, for one modality. Feature maps are (batch, dim, height, width)."""
 
-import torch
 import torch.nn.functional as F
-from torch import Tensor, nn
+from torch import Tensor
 
 
 def alignment_loss(specific: Tensor, prototypes: Tensor) -> Tensor:
@@ -30,19 +29,3 @@ def hsic_loss(shared: Tensor, specific: Tensor, unit_length: bool) -> Tensor:
         return gram - gram.mean(dim=0) - gram.mean(dim=1, keepdim=True) + gram.mean()
 
     return (centred_gram(shared) * centred_gram(specific)).sum() / (len(shared) - 1) ** 2
-
-
-class SensorAdversary(nn.Module):
-    """A classifier learns the sensor from the shared features, which learn to leave it guessing. Not in the paper."""
-
-    def __init__(self, inputs: int) -> None:
-        super().__init__()
-        self.linear = nn.Linear(inputs, 1)
-
-    def forward(self, camera: Tensor, lidar: Tensor) -> Tensor:
-        """Each is (batch, inputs). They are standardised, so that shrinking a telling feature hides nothing."""
-        rows = F.batch_norm(torch.cat([camera, lidar]), None, None, training=True)
-        sensors = torch.cat([rows.new_zeros(len(camera), 1), rows.new_ones(len(lidar), 1)])
-        reading = F.binary_cross_entropy_with_logits(self.linear(rows.detach()), sensors)
-        guesses = F.linear(rows, self.linear.weight.detach(), self.linear.bias.detach())
-        return reading + F.binary_cross_entropy_with_logits(guesses, torch.full_like(sensors, 0.5))
