@@ -1,22 +1,18 @@
 """Scoring time against the bare matrix products, and memory, on embeddings of SUSTech1K's size.
 
-OMP_NUM_THREADS=1 python benchmarks/scoring.py [--rounds 3] [--large-rounds 1]
+OMP_NUM_THREADS=1 python benchmarks/scoring.py [--rounds 1]
 """
 
 import argparse
 import resource
-import statistics
 import time
 
 import numpy as np
 
 from tcfdnet.bench.timing import spread
-from tcfdnet.evaluation import CROSS_MODAL, Embeddings, score
+from tcfdnet.evaluation import Embeddings, score
 from tcfdnet.evaluation.protocols import OVERALL, Sustech1k
 from tcfdnet.simulate import CONDITIONS, VIEWS
-
-# OpenGait on 4,000 walks, and the yardstick as it ran on the same machine.
-OPENGAIT_S, OPENGAIT_YARDSTICK_S = {"euclidean": 9.10, "cosine": 7.71}, 0.0237
 
 
 def random_walks(count):
@@ -50,22 +46,12 @@ def products_seconds(probes, gallery):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--large-rounds", type=int, default=1)
+    parser.add_argument("--rounds", type=int, default=1)
     options = parser.parse_args()
 
-    sensors, square = random_walks(4000), np.ones((1024, 1024), np.float32)
-    for metric, theirs in OPENGAIT_S.items():
-        ours, ratios = [], []
-        for _ in range(options.rounds):
-            yardstick = statistics.median(cpu_seconds(np.matmul, square, square.copy()) for _ in range(10))
-            ours.append(cpu_seconds(score, *sensors, "sustech1k", metric, directions=CROSS_MODAL[:1], resamples=1000))
-            ratios.append(theirs * yardstick / OPENGAIT_YARDSTICK_S / ours[-1])
-        print(f"4,000 one way, {metric}: {spread(ours)} s; times OpenGait's speed, scaled: {spread(ratios)}")
-
-    camera, lidar = sensors = random_walks(19_228)
+    camera, lidar = random_walks(19_228)
     ours, ratios, peaks = [], [], []
-    for _ in range(options.large_rounds):
+    for _ in range(options.rounds):
         ours.append(cpu_seconds(score, camera, lidar, "sustech1k", resamples=1000))
         peaks.append(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9)
         ratios.append(ours[-1] / (products_seconds(camera, lidar) + products_seconds(lidar, camera)))

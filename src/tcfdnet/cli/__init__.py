@@ -69,7 +69,7 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
     # Importing PyTorch or Numba makes many objects that live to the end. Searching them for cycles is wasted time.
     gc.set_threshold(200_000)
-    atexit.register(lambda: "triton" in sys.modules or gc.freeze())  # frozen, its bindings would report a leak
+    atexit.register(lambda: None if "triton" in sys.modules else gc.freeze())  # frozen, its bindings report a leak
     log, handler = logging.getLogger("tcfdnet"), logging.StreamHandler(sys.stderr)
     log.addHandler(handler)
     log.setLevel(logging.INFO)
