@@ -1,6 +1,7 @@
 """Velodyne's packets."""
 
 import struct
+import weakref
 
 import numpy as np
 
@@ -23,7 +24,8 @@ class Velodyne:
         with needs_extra("packets", "Reading Velodyne packets"):
             import velodyne_decoder
         self._library = velodyne_decoder
-        self._decoder = velodyne_decoder.ScanDecoder(velodyne_decoder.Config())
+        self._held = [velodyne_decoder.ScanDecoder(velodyne_decoder.Config())]
+        weakref.finalize(self, self._held.clear)  # its library reports one that is alive at exit as a leak
 
     def place(self, packet: bytes) -> tuple[float, float] | None:
         if not is_velodyne(packet):
@@ -34,7 +36,7 @@ class Velodyne:
     def points(self, packets: list[bytes]) -> np.ndarray:
         library = self._library
         try:
-            _, points = self._decoder.decode(library.PacketVector([library.VelodynePacket(0, one) for one in packets]))
+            _, points = self._held[0].decode(library.PacketVector([library.VelodynePacket(0, one) for one in packets]))
         except (RuntimeError, ValueError) as error:
             raise DamagedError(f"The Velodyne packets cannot be decoded: {error}") from error
         return np.ascontiguousarray(points[:, :3])
