@@ -1,6 +1,6 @@
 """What extraction costs in accuracy.
 
-Run: python benchmarks/extract_accuracy.py [--scenes N] [--seed N] [--videos DIR] [--model DIR]
+Run: python benchmarks/extract_accuracy.py [--scenes N] [--seed N] [--sensor camera|lidar] [--videos DIR] [--model DIR]
 
 Simulated: people cross in threes, and each is identified against the other sensor's gallery, once from their
 perfect walk and once from the raw recording. A person for whom no walk is extracted counts as a miss.
@@ -49,11 +49,13 @@ def record(actors: list, modality: Modality, folder: Path, rng) -> tuple[list[Wa
     return perfect, save_scans(LIDAR.scan(actors, frames, rng), folder / "scans")
 
 
-def simulated(model, scenes: int, seed: int) -> None:
+def simulated(model, scenes: int, seed: int, sensor: Modality | None) -> None:
     rng = np.random.default_rng(seed)
     people = [Population(seed).person(index) for index in range(3 * scenes)]
     enrolled = [[simulate_walk(person, "00-nm", view, rng) for person in people] for view in ("090", "000")]
     for side, modality in enumerate(Modality):
+        if sensor not in (None, modality):
+            continue
         galleries = [model.embed([pair[1 - side] for pair in view]) for view in enrolled]
 
         def name(walk: Walk, galleries=galleries) -> int:
@@ -102,6 +104,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser()
     parser.add_argument("--scenes", type=int, default=16)
     parser.add_argument("--seed", type=int, default=1010)
+    parser.add_argument("--sensor", type=Modality)
     parser.add_argument("--videos", type=Path)
     parser.add_argument("--model", type=Path)
     arguments = parser.parse_args()
@@ -109,4 +112,4 @@ if __name__ == "__main__":
     if arguments.videos:
         halves(recognizer, arguments.videos)
     if arguments.scenes:
-        simulated(recognizer, arguments.scenes, arguments.seed)
+        simulated(recognizer, arguments.scenes, arguments.seed, arguments.sensor)

@@ -1,69 +1,136 @@
-"""Extraction against real time, and its memory against the recording's length.
+"""Extraction against real time and against the decoder, and its memory over an hour.
 
-Three people cross again and again, in 720p video at 30 Hz and in 100,000-point scans at 10 Hz.
-Run: python benchmarks/extract_speed.py
+Run: python benchmarks/extract_speed.py [busy] [still] [lidar] [memory] [--keep DIR]
+
+Three simulated people cross again and again, in 1080p H.264 at 30 Hz and in 100,000-point scans at 10 Hz.
 """
 
-import statistics
+import argparse
+import resource
+import subprocess
+import sys
 import tempfile
 import time
-import tracemalloc
+from collections.abc import Callable, Iterable
 from itertools import cycle, islice
 from pathlib import Path
 
+import av
 import numpy as np
 
-from tcfdnet.simulate import Population
-from tcfdnet.simulate.recordings import SceneCamera, SceneLidar, crossing, save_scans, save_video
-from tcfdnet.workflows.extract import extract
+import tcfdnet
+from tcfdnet.extract.passes import scene_passes
+from tcfdnet.io.source import Source
+from tcfdnet.simulate import Population, simulate_walk
+from tcfdnet.simulate.recordings import SceneCamera, SceneLidar, crossing
+from tcfdnet.workflows.walks import Findings, ReadOptions, find, walks_as_they_end
 
 SECONDS, RUNS = 5, 3
 
 
-def speed(name: str, recording: Path, folder: Path) -> None:
-    extract([recording], folder / f"{name}-warm")
-    wall, cpu = [], []
-    for run in range(RUNS):
-        started = time.perf_counter(), time.process_time()
-        walks = extract([recording], folder / f"{name}-{run}").walks
-        wall.append(SECONDS / (time.perf_counter() - started[0]))
-        cpu.append(SECONDS / (time.process_time() - started[1]))
+def actors(fps: float) -> list:
+    return crossing([Population(7).person(i) for i in range(3)], SECONDS, fps, np.random.default_rng(0))
+
+
+def looped(frames: Iterable[np.ndarray], path: Path, fps: int, seconds: int) -> Path:
+    """Encoded once, at a surveillance camera's 4 Mbit/s at most, and copied until it lasts `seconds`."""
+    if path.exists():
+        return path
+    with av.open(path, "w") as container:
+        options = {"preset": "veryfast", "crf": "23", "maxrate": "4M", "bufsize": "8M", "bf": "0"}
+        stream, packets = container.add_stream("libx264", fps, options=options), []
+        for frame in frames:
+            if not stream.cctx.is_open:
+                stream.cctx.height, stream.cctx.width = frame.shape[:2]
+            packets += stream.encode(av.VideoFrame.from_ndarray(frame, "bgr24"))
+        packets += stream.encode()
+        for number, packet in enumerate(islice(cycle(packets), fps * seconds)):
+            copy = av.Packet(bytes(packet))
+            copy.stream, copy.time_base, copy.is_keyframe = stream, packet.time_base, packet.is_keyframe
+            copy.pts = copy.dts = number
+            container.mux(copy)
+    return path
+
+
+def timed(job: Callable[[], object]) -> np.ndarray:
+    """Median seconds on the clock, and of the CPU."""
+
+    def now() -> np.ndarray:
+        children = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return np.array([time.perf_counter(), time.process_time() + children.ru_utime + children.ru_stime])
+
+    spent = []
+    for _ in range(RUNS):
+        started = now()
+        job()
+        spent.append(now() - started)
+    return np.median(spent, axis=0)
+
+
+def decode(video: Path) -> None:
+    with av.open(video) as container:
+        container.streams.video[0].cctx.thread_type = "AUTO"
+        for _ in container.decode(video=0):
+            pass
+
+
+def report(name: str, spent: np.ndarray, seconds: float, video: Path | None = None) -> None:
+    line = f"{name}: {seconds / spent[0]:.1f}x real time, and {spent[1] / seconds:.3f} of a core"
+    if video:
+        line += "; {:.2f} times the decoder's time, and {:.2f} times its CPU".format(
+            *spent / timed(lambda: decode(video))
+        )
+    print(line, flush=True)
+
+
+def busy(folder: Path) -> None:
+    rng, gallery = np.random.default_rng(0), folder / "site.db"
+    video = looped(SceneCamera(1920, 1080).film(actors(30), 30 * SECONDS, rng), folder / "busy.mp4", 30, 60)
+    gallery.unlink(missing_ok=True)
+    with tcfdnet.Gallery(gallery, tcfdnet.load()) as site:
+        for number in range(6):
+            site.enroll(str(number), simulate_walk(Population(7).person(number), "00-nm", "090", rng)[1], confirm=True)
+    command = [sys.executable, "-m", "tcfdnet", "identify", gallery, video, "--json"]
+    spent = timed(lambda: subprocess.run(command, check=True, capture_output=True))
+    report("identify, with start-up, on a minute of three people", spent, 60, video)
+
+
+def still(folder: Path) -> None:
+    video = looped(SceneCamera(1920, 1080).film([], 60, np.random.default_rng(0)), folder / "still.mp4", 30, 120)
+    report("two minutes of a still scene", timed(lambda: find(video)), 120, video)
+
+
+def lidar(_folder: Path) -> None:
+    scans = list(SceneLidar().scan(actors(10), 10 * SECONDS, np.random.default_rng(0)))
+
+    def extract() -> None:
+        source = Source.of("scans", tcfdnet.Modality.LIDAR, islice(cycle(scans), 300), 300, np.arange(300) / 10)
+        list(scene_passes(source, ReadOptions()))
+
+    report("half a minute of scans", timed(extract), 30)
+
+
+def memory(folder: Path) -> None:
+    camera, passer = SceneCamera(480, 270), actors(10)[:1]
+    frames = [
+        frame
+        for cast, count in (([], 250), (passer, 50))
+        for frame in camera.film(cast, count, np.random.default_rng(0))
+    ]
+    video, resident = looped(frames, folder / "hour.mp4", 10, 3600), []
+    for _ in walks_as_they_end(video, ReadOptions(), Findings()):
+        resident.append(int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize() / 2**20)
     print(
-        f"{name}: {statistics.median(wall):.1f}x real time ({min(wall):.1f} to {max(wall):.1f}); "
-        f"{statistics.median(cpu):.1f}x by CPU time; {len(walks)} walks"
+        f"an hour with {len(resident)} passes: {resident[9]:.0f} MiB at the tenth, and {resident[-1]:.0f} at the last"
     )
 
 
-def memory(name: str, recordings: list[Path]) -> None:
-    peaks = []
-    for recording in recordings:
-        tracemalloc.start()
-        extract([recording], recording.with_name(f"{recording.stem}-walks"))
-        peaks.append(tracemalloc.get_traced_memory()[1] / 2**20)
-        tracemalloc.stop()
-    print(f"{name}: peak {peaks[0]:.1f} MiB for one minute, and {peaks[1] / peaks[0]:.2f}x that for three")
-
-
-def main() -> None:
-    rng = np.random.default_rng(0)
-    actors = crossing([Population(7).person(i) for i in range(3)], SECONDS, 30, rng)
-    with tempfile.TemporaryDirectory() as temporary:
-        folder = Path(temporary)
-        speed("camera", save_video(SceneCamera().film(actors, 30 * SECONDS, rng), folder / "v.mp4", 30), folder)
-        scans = SceneLidar().scan([actor.every(3) for actor in actors], 10 * SECONDS, rng)
-        speed("lidar", save_scans(scans, folder / "scans"), folder)
-
-        # Smaller and slower sensors keep this part short.
-        slow = [actor.every(6) for actor in actors]
-        film = list(SceneCamera(480, 270).film(slow, 5 * SECONDS, rng))
-        memory("camera", [save_video(islice(cycle(film), n), folder / f"{n}.mp4", 5) for n in (300, 900)])
-        scans = list(SceneLidar(16, 900).scan(slow, 5 * SECONDS, rng))
-        for count in 300, 900:
-            (folder / f"s{count}").mkdir()
-            for number, scan in enumerate(islice(cycle(scans), count)):
-                np.save(folder / f"s{count}" / f"{1_700_000_000 + number / 5:.1f}.npy", scan)
-        memory("lidar", [folder / "s300", folder / "s900"])
-
-
 if __name__ == "__main__":
-    main()
+    parts = {part.__name__: part for part in (busy, still, lidar, memory)}
+    parser = argparse.ArgumentParser()
+    parser.add_argument("parts", nargs="*", choices=parts)
+    parser.add_argument("--keep", type=Path, help="a folder in which the videos are kept between runs")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as temporary:
+        for name in arguments.parts or parts:
+            parts[name](arguments.keep or Path(temporary))

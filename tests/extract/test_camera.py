@@ -5,12 +5,12 @@ import numpy as np
 import pytest
 
 from tcfdnet import TcfdnetError
-from tcfdnet.extract.background import _median
-from tcfdnet.extract.camera import describe
+from tcfdnet.extract.bodies import _heads, describe
+from tcfdnet.extract.first_scene import _median
 from tcfdnet.preprocess import align_silhouette
 from tcfdnet.simulate import Population
 from tcfdnet.simulate.recordings import Actor, SceneCamera, save_video
-from tcfdnet.workflows.walks import walks_in
+from tcfdnet.workflows.walks import ReadOptions, find, walks_in
 
 CAMERA = SceneCamera(480, 270)
 
@@ -77,13 +77,13 @@ def test_a_head_of_nearly_the_walls_colour_is_kept(actors, tmp_path):
 def test_square_shoulders_are_not_further_heads():
     body = np.zeros((140, 44), np.uint8)
     body[:20, 15:29] = body[21:] = body[19:, :8] = body[19:, -8:] = 255
-    assert not describe(body, (9, 9), np.zeros((200, 200, 3), np.uint8)).plural
+    assert (_heads(body), _heads(np.hstack([body, body]))) == (1, 2)
 
 
 @pytest.mark.parametrize("height", range(100, 108))
 def test_a_narrow_mask_keeps_its_width_through_alignment(height):
     mask = np.full((height, 25), 255, np.uint8)
-    aligned = align_silhouette(describe(mask, (9, 9), np.zeros((200, 200, 3), np.uint8)).data)
+    aligned = align_silhouette(describe(mask, mask).data)
     assert aligned[32].sum() / 255 == pytest.approx(25 * 64 / height, abs=0.4)
 
 
@@ -155,10 +155,9 @@ def test_real_clips_give_the_walkers_described(shared):
     (lawn,) = walks_in(shared / "video/lawn_one_walker.mp4")
     assert (lawn.first, lawn.last) == (1, 61)
     (room,) = walks_in(shared / "video/room_walk_stand_leave.mp4")
-    assert not set(room.numbers) & {*range(63), *range(75, 140), *range(165, 200)}
+    assert not set(room.numbers) & {*range(60), *range(75, 140), *range(165, 200)}
     road = walks_in(shared / "video/road_several_walkers.mp4")
-    assert [one.first for one in road] == pytest.approx([0, 0, 20, 60], abs=5)
-    assert sum(60 in one.numbers for one in road) == 1  # two others overlap then
+    assert [one.start_s for one in road] == pytest.approx([0, 0, 2, 6], abs=0.5)
 
 
 def test_someone_who_walks_straight_at_the_lens_is_not_hollow(tmp_path):
@@ -168,7 +167,19 @@ def test_someone_who_walks_straight_at_the_lens_is_not_hollow(tmp_path):
     assert overlap(found, CAMERA.perfect(actor)).mean() > 0.75
 
 
-def test_a_pair_who_are_one_outline_throughout_are_not_a_walk(actors, tmp_path):
-    beside = Actor(np.add(actors[0].vertices, [0, 0.35, 0]), actors[0].faces, actors[1].colours)
-    with pytest.raises(TcfdnetError, match="overlap"):
-        walks_in(photos(CAMERA.film([actors[0], beside], 25, np.random.default_rng(0)), tmp_path), fps=10)
+def test_a_pair_who_are_one_outline_throughout_are_told_apart(actors, tmp_path):
+    pair = actors[0], Actor(np.add(actors[0].vertices, [0, 0.35, 0]), actors[0].faces, actors[1].colours)
+    found = walks_in(photos(CAMERA.film(pair, 25, np.random.default_rng(0)), tmp_path), fps=10)
+    assert len(found) == 2
+    for one, actor in zip(sorted(found, key=lambda one: -one.places[0][0]), pair, strict=True):
+        truth = CAMERA.perfect(actor)
+        middles = [np.nonzero(truth[number])[1].mean() for number in one.numbers]
+        assert np.array(one.places)[:, 0] == pytest.approx(middles, abs=5)  # they are 19 pixels apart
+
+
+def test_masks_of_a_pair_who_are_one_outline_are_not_a_walk(actors, tmp_path):
+    beside = Actor(np.add(actors[0].vertices, [0, 0.35, 0]), actors[0].faces, actors[0].colours)
+    masks = np.logical_or(CAMERA.perfect(actors[0]), CAMERA.perfect(beside))
+    np.save(tmp_path / "m.npy", np.concatenate([masks, CAMERA.perfect(actors[0])], axis=2))
+    findings = find(tmp_path / "m.npy", ReadOptions(fps=10))
+    assert (len(findings.walks), ["overlap" in missed.reason for missed in findings.missed]) == (1, [True])

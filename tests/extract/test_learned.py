@@ -48,7 +48,7 @@ def test_hub_models_follow_a_real_walker_from_a_moving_camera(run_cli, shared, t
     frames = [video.read()[1] for _ in range(50)][40::2]
     for number, frame in enumerate(frames):
         cv2.imwrite(str(tmp_path / f"{number}.png"), frame[:, 90 - 12 * number :][:, :220])
-    options = "--segmenter learned --detector facebook/detr-resnet-50 --fps 5 --json"
+    options = "--segmenter learned --fps 5 --json"
     status, output, error = run_cli("extract", tmp_path, "--out", tmp_path / "out", *options.split())
     assert status == 0, error
     (found,) = json.loads(output)["walks"]

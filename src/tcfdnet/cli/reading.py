@@ -14,7 +14,7 @@ from tcfdnet.errors import TcfdnetError, needs_extra
 if TYPE_CHECKING:
     from tcfdnet.io.options import ReadOptions
 
-DETECTOR, MASKER = "PekingU/rtdetr_v2_r18vd", "facebook/sam2.1-hiera-tiny"
+DETECTOR, MASKER = "facebook/detr-resnet-50", "facebook/sam2.1-hiera-tiny"
 
 
 class Segmenter(StrEnum):
@@ -31,7 +31,7 @@ def _read_options(
     topic: Annotated[list[str] | None, typer.Option(help="A bag's topic to read. Repeatable.")] = None,
     invert: Annotated[bool, typer.Option("--invert", help="The frames are masks, dark on light.")] = False,
     segmenter: Annotated[
-        Segmenter, typer.Option(help="background needs a fixed camera; learned downloads two models.")
+        Segmenter, typer.Option(help="background is quick, and needs a fixed camera; learned downloads two large models.")
     ] = Segmenter.BACKGROUND,
     detector: Annotated[str, typer.Option(help="The learned person detector: a hub name or a folder.")] = DETECTOR,
     masker: Annotated[str, typer.Option(help="The learned SAM 2 model: a hub name or a folder.")] = MASKER,

@@ -15,6 +15,7 @@ class Flaw(StrEnum):
     CUT_OFF = "cut off"
     OVERLAPPED = "overlapped"
     HIDDEN = "partly hidden"
+    UNCLEAR = "unclear"
     STILL = "standing still"
     TOO_SMALL = "too small"
     MISSHAPEN = "misshapen"
@@ -34,8 +35,9 @@ class Detection:
     look: np.ndarray  # what tells people apart; the same person's stays within about 1
     flaw: Flaw | None = None
     plural: bool = False  # it has the two heads, or the breadth, of a pair
+    doubt: float = 0.0  # how unsure its mask is
     pose: np.ndarray | None = None  # a thumbnail of the legs, where the sensor may move and place tells little
-    upright: bool = True  # of a size and shape that could be a person's, unlike a car or a speck
+    upright: bool = True  # clearly a person, or for a LiDAR of a size and shape that could be one's
     still: np.ndarray | None = None  # a small picture of the whole scene
     picture: tuple[int, int] | None = None  # the width and height of a camera's
     frame: int = 0

@@ -7,8 +7,10 @@ import cv2
 import numpy as np
 
 from tcfdnet.errors import TcfdnetError, needs_extra
-from tcfdnet.extract.camera import SMALLEST_THING, as_rgb, describe
+from tcfdnet.extract.bodies import SMALLEST_THING, describe
+from tcfdnet.extract.camera import as_rgb
 from tcfdnet.extract.detection import Detection, Flaw, Moment
+from tcfdnet.extract.pacing import paced
 from tcfdnet.io.source import Source
 
 CONFIDENCE = 0.6
@@ -41,15 +43,18 @@ class LearnedSegmenter:
         if not self._people:
             raise TcfdnetError(f"{detector} has no class named person. Choose another --detector.")
 
-    def masks(self, frame: np.ndarray) -> list[np.ndarray]:
-        """One bool mask for each person in an RGB picture."""
-        outputs = self._detector(**self._for_detector(images=frame, return_tensors="pt").to(self.device))
+    def boxes(self, frame: np.ndarray, **resizing: Any) -> list[list[float]]:
+        """Left, top, right and bottom of each person in an RGB picture."""
+        inputs = self._for_detector(images=frame, return_tensors="pt", **resizing).to(self.device)
         (found,) = self._for_detector.post_process_object_detection(
-            outputs, threshold=CONFIDENCE, target_sizes=[frame.shape[:2]]
+            self._detector(**inputs), threshold=CONFIDENCE, target_sizes=[frame.shape[:2]]
         )
-        boxes = [
+        return [
             box.tolist() for box, label in zip(found["boxes"], found["labels"], strict=True) if label in self._people
         ]
+
+    def masks(self, frame: np.ndarray, boxes: list[list[float]]) -> list[np.ndarray]:
+        """One bool mask for each box."""
         if not boxes:
             return []
         inputs = self._for_masker(images=frame, input_boxes=[boxes], return_tensors="pt").to(self.device)
@@ -57,9 +62,11 @@ class LearnedSegmenter:
         return list(self._for_masker.post_process_masks(logits, inputs["original_sizes"])[0][:, 0].numpy())
 
     def __call__(self, source: Source) -> Iterator[Moment]:
-        for frame in source.frames():
+        for frame in paced(source, lambda load: load()):
             picture = as_rgb(frame.data, source.name).copy()  # PyTorch wants it writable
-            yield Moment(frame.number, frame.time, describe_masks(self.masks(picture), picture), frame.cut)
+            yield Moment(
+                frame.number, frame.time, describe_masks(self.masks(picture, self.boxes(picture)), picture), frame.cut
+            )
 
 
 def describe_masks(masks: list[np.ndarray], frame: np.ndarray) -> list[Detection]:
@@ -71,7 +78,7 @@ def describe_masks(masks: list[np.ndarray], frame: np.ndarray) -> list[Detection
     detections = []
     for mask in distinct:
         body = mask * np.uint8(255)
-        detection = describe(body, (0, 0), frame)
+        detection = describe(body, frame)
         around = cv2.dilate(body, np.ones((5, 5), np.uint8))
         if any(around[other].any() for other in distinct if other is not mask):
             detection.flaw = Flaw.OVERLAPPED

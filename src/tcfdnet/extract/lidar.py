@@ -1,7 +1,7 @@
 """People in the scans of a fixed LiDAR."""
 
+from collections import deque
 from collections.abc import Iterator
-from functools import partial
 
 import numpy as np
 from scipy.sparse import coo_array
@@ -10,7 +10,7 @@ from scipy.spatial import KDTree
 
 from tcfdnet.extract.detection import Detection, Flaw, Moment
 from tcfdnet.extract.ground import THICKNESS, find_ground
-from tcfdnet.extract.lookahead import Method, detect_against_scene
+from tcfdnet.extract.pacing import OPENING_S, Unrest, opening, paced
 from tcfdnet.io.source import Source
 from tcfdnet.walk.clouds import TALLEST
 from tcfdnet.walk.coordinates import Coordinates, xyz_of
@@ -24,6 +24,9 @@ STATURE_TOLERANCE = 0.3
 WIDEST_CHEST = 0.9
 SHOE = 0.15
 MIN_POINTS = 12
+
+SAMPLES, SPAN_S = 25, 30  # of the scans gone by, from which the static scene is learnt
+FEWEST_SAMPLES = 8
 
 _CELLS = 8192  # along each axis, enough for REACH
 _BESIDE = np.array([x * _CELLS**2 + y * _CELLS for x in (-1, 0, 1) for y in (-1, 0, 1)])
@@ -90,8 +93,38 @@ def detect_in_scans(source: Source, coordinates: Coordinates) -> Iterator[Moment
     def prepare(scan: np.ndarray) -> np.ndarray:
         return coordinates.standardise(xyz_of(scan, source.name))
 
-    moved = "walls and buildings move between scans, so the LiDAR seems to move. It must stand still."
-    return detect_against_scene(source, Method(prepare, partial(StaticScene, name=source.name), _detect, moved))
+    scenes, unrest = _Scenes([prepare(scan) for scan in opening(source, SAMPLES)], source.name), Unrest()
+    for number, time, scan, cut in paced(source, lambda load: prepare(load())):
+        detections = _detect(scan, scenes.current or scenes.begun_with(scan))
+        unrest.note(time, detections is None)
+        yield Moment(number, time, detections or [], cut, blind=detections is None)
+        scenes.learn(scan, time, fits=detections is not None)
+    unrest.report(source, "walls and buildings move between scans, so the LiDAR seems to move. It must stand still.")
+
+
+class _Scenes:
+    """Keeps the static scene up to date from the scans gone by."""
+
+    def __init__(self, first: list[np.ndarray], name: str) -> None:
+        self._name, self._samples = name, deque(first, maxlen=SAMPLES)
+        self.current = StaticScene(first, name) if first else None
+        self._misfits: list[np.ndarray] = []
+        self._began, self._sampled, self._fresh = 0.0, OPENING_S, 0
+
+    def begun_with(self, scan: np.ndarray) -> StaticScene:
+        self.current = StaticScene([scan], self._name)
+        return self.current
+
+    def learn(self, scan: np.ndarray, time: float, fits: bool) -> None:
+        self._misfits = [] if fits else [*self._misfits, scan]
+        if len(self._misfits) == FEWEST_SAMPLES:  # the sensor was nudged, so all that came before is of no use
+            self._samples, self._misfits = deque(self._misfits, maxlen=SAMPLES), []
+            self._began, self._sampled, self._fresh = time, time, SAMPLES
+        elif time - self._sampled > min(time - self._began, SPAN_S) / SAMPLES:
+            self._samples.append(scan)
+            self._sampled, self._fresh = time, self._fresh + 1
+        if self._fresh >= SAMPLES // 2:
+            self.current, self._fresh = StaticScene(list(self._samples), self._name), 0
 
 
 def _detect(scan: np.ndarray, scene: StaticScene) -> list[Detection] | None:

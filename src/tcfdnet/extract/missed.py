@@ -21,31 +21,28 @@ class Presence:
 
     first: Detection
     last: Detection
-    reach: np.ndarray  # (2, 2): the box of every place that they were seen at
+    # The box of every place at which they were clearly a person.
+    reach: np.ndarray = field(default_factory=lambda: np.array([[np.inf] * 2, [-np.inf] * 2]))
     stature: float = 0.0  # the largest
     upright_s: float = 0.0
     left_out: Counter[Flaw] = field(default_factory=Counter)
     after_a_walk: bool = False  # it takes up where a track that gave a walk was lost
 
-    @classmethod
-    def of(cls, first: Detection) -> "Presence":
-        return cls(first, first, np.array([first.centre, first.centre], float))
-
     def add(self, seen: Detection) -> None:
         self.last, self.stature = seen, max(self.stature, seen.stature)
-        self.upright_s += seen.upright * seen.lasts
-        self._cover(seen.centre)
+        if seen.upright:
+            self.upright_s += seen.lasts
+            self._cover(seen.centre, seen.centre)
 
-    def _cover(self, place: np.ndarray) -> None:
-        self.reach = np.array([np.minimum(self.reach[0], place), np.maximum(self.reach[1], place)])
+    def _cover(self, least: np.ndarray, most: np.ndarray) -> None:
+        self.reach = np.array([np.minimum(self.reach[0], least), np.maximum(self.reach[1], most)])
 
     def continues(self, earlier: "Presence") -> None:
         self.first = min(self.first, earlier.first, key=lambda seen: seen.time)
         self.upright_s += earlier.upright_s
         self.left_out += earlier.left_out
         self.after_a_walk |= earlier.after_a_walk
-        for corner in earlier.reach:
-            self._cover(corner)
+        self._cover(*earlier.reach)
 
     @property
     def is_a_pass(self) -> bool:

@@ -41,7 +41,7 @@ def passes_in(source: Source, options: ReadOptions, watch: Watch) -> Iterator[Fo
     if people.together:
         masks, times = people.whole.frames, people.whole.elapsed.tolist()
         held = (Stored(time, 0, partial(masks.__getitem__, number)) for number, time in enumerate(times))
-        return scene_passes(_again(source, held), options, watch)
+        return _tracked_in_masks(_again(source, held), watch)
     if len(people.parts) == 1:
         return iter([Found.whole(people.whole, source.began)])
     return _one_by_one(people, source)
@@ -66,6 +66,13 @@ def scene_passes(
 
     moments = options.segmenter(source) if options.segmenter else detect_by_background(source, options.stills)
     return walkers(source, watch(moments, source))
+
+
+def _tracked_in_masks(source: Source, watch: Watch) -> Iterator[Found | Missed]:
+    from tcfdnet.extract.bodies import detect_in_masks
+    from tcfdnet.extract.walkers import walkers
+
+    return walkers(source, watch(detect_in_masks(source), source))
 
 
 def _one_by_one(people: People, source: Source) -> Iterator[Found | Missed]:

@@ -10,18 +10,26 @@ NEARBY_S = 0.5
 PAIR_S = 0.7
 SLOWEST = 0.13  # statures a second, about 0.2 m/s
 LEAST_GROWTH = 0.04  # a second, as of someone who walks toward a camera 30 m off
+MOST_DOUBT = 1.5  # of a mask, against that of the walk's clearer ones
 LEAST_LEG_CHANGE = 0.035
 
 
 def flaws_of(detections: list[Detection]) -> list[Flaw | None]:
     flaws = [detection.flaw for detection in detections]
-    whole = [index for index, flaw in enumerate(flaws) if flaw is None]
-    for index, flaw in zip(whole, _outliers([detections[i] for i in whole]), strict=True):
-        flaws[index] = flaw
-    whole = [index for index, flaw in enumerate(flaws) if flaw is None]
-    for index, moving in zip(whole, _moving([detections[i] for i in whole]), strict=True):
-        flaws[index] = None if moving else Flaw.STILL
+    for judge in _outliers, _unclear, _standing:
+        if whole := [index for index, flaw in enumerate(flaws) if flaw is None]:
+            for index, flaw in zip(whole, judge([detections[i] for i in whole]), strict=True):
+                flaws[index] = flaw
     return flaws
+
+
+def _unclear(detections: list[Detection]) -> list[Flaw | None]:
+    most = MOST_DOUBT * np.quantile([seen.doubt for seen in detections], 0.3)
+    return [Flaw.UNCLEAR if seen.doubt > most else None for seen in detections]
+
+
+def _standing(detections: list[Detection]) -> list[Flaw | None]:
+    return [None if moving else Flaw.STILL for moving in _moving(detections)]
 
 
 def _median(rows: np.ndarray) -> np.ndarray:

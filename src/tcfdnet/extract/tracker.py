@@ -31,7 +31,7 @@ class Track:
 
     def __init__(self, first: Detection) -> None:
         self.kept: list[Detection] = []
-        self.presence = Presence.of(first)
+        self.presence = Presence(first, first)
         self.left_out = self.presence.left_out
         self.sequel: Presence | None = None  # once it has ended: of the track that seems to take its person up
         self.recent: deque[Detection] = deque()

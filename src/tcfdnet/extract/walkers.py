@@ -10,6 +10,7 @@ import numpy as np
 from tcfdnet.errors import TcfdnetError
 from tcfdnet.extract.detection import HEAVY_SEGMENTER, Detection, Flaw, Moment
 from tcfdnet.extract.found import SHORTEST_WALK_S, TOO_BRIEF, Found, Missed, is_long_enough, quality_of
+from tcfdnet.extract.missed import SHORTEST_PASS_S
 from tcfdnet.extract.tracker import EDGE_PATIENCE_S, Track, follow
 from tcfdnet.io.source import Source
 from tcfdnet.walk import Modality, Walk
@@ -19,6 +20,7 @@ from tcfdnet.walk.cutouts import Masks, Placement
 from tcfdnet.walk.jumps import Course
 from tcfdnet.walk.people import People
 
+LEAST_CLEAR = 0.25  # the share of a walk's frames that must clearly show a person
 SHORTEST_PATH = 0.3  # statures
 
 NOBODY = "nothing of a person's size moves in it, or what does is not a person"
@@ -36,6 +38,7 @@ CAUSES = {
         "something hides part of the people in it for most of the time",
         "something hides part of them for most of the time",
     ),
+    Flaw.UNCLEAR: ("people are hard to tell from the scene in it", "they are hard to tell from the scene"),
     Flaw.STILL: (
         "the people in it stand still. If they do walk, check --fps",
         "they stand still for most of the time that they are in full view",
@@ -70,6 +73,8 @@ def walkers(source: Source, moments: Iterable[Moment]) -> Iterator[Found | Misse
 def _passes_of(track: Track, source: Source) -> Iterator[Found | Missed]:
     """One, unless the track jumps from one person to another, or is no pass, or is left for its sequel to report."""
     parts, presence = _unbroken(track.kept), track.presence
+    # A few frames before or after a jump are more likely a poor mask than another person.
+    parts = [kept for kept in parts if sum(seen.lasts for seen in kept) > SHORTEST_PASS_S] or [max(parts, key=len)]
     outcomes = [_judged(kept, track, source) for kept in parts]
     if not any(isinstance(outcome, Found) for outcome in outcomes) and len(parts) == 1:
         if track.sequel:
@@ -119,8 +124,9 @@ def _judged(kept: list[Detection], track: Track, source: Source) -> Found | str:
     fps = source.rate_at(np.array([seen.time for seen in kept]), np.array([seen.tick for seen in kept]))
     if not is_long_enough(len(kept), fps):
         return CAUSES[track.left_out.most_common(1)[0][0]][1] if track.left_out.total() > len(kept) else TOO_BRIEF
-    flaw = Flaw.STILL
-    if _travels(kept):
+    clear = np.mean([seen.upright for seen in kept]) > LEAST_CLEAR
+    flaw = Flaw.STILL if clear else Flaw.UNCLEAR
+    if clear and _travels(kept, track):
         try:
             return _found(kept, _as_walk(kept, fps, source), track, source)
         except TcfdnetError:
@@ -129,14 +135,16 @@ def _judged(kept: list[Detection], track: Track, source: Source) -> Found | str:
     return CAUSES[flaw][1]
 
 
-def _travels(kept: list[Detection]) -> bool:
+def _travels(kept: list[Detection], track: Track) -> bool:
     """Swaying, like a tree's or a waiting person's, has speed but goes nowhere."""
     if kept[0].pose is not None:
         return True
     statures = np.array([seen.stature for seen in kept])
     path = np.hypot(*np.ptp([seen.centre for seen in kept], axis=0)) / np.median(statures)
     small, large = np.quantile(statures, [0.1, 0.9])
-    return bool(path > SHORTEST_PATH or large > 1.08 * small)
+    # Poor masks change in size too.
+    steady = track.left_out[Flaw.UNCLEAR] + track.left_out[Flaw.HIDDEN] < len(kept) / 2
+    return bool(path > SHORTEST_PATH or (steady and large > 1.08 * small))
 
 
 def _as_walk(kept: list[Detection], fps: float, source: Source) -> Walk:

@@ -147,16 +147,6 @@ class Source:
 
         return glimpses()
 
-    def seconds_ahead(self, most: float) -> float:
-        """For how long frames are known to come, less pauses, without decoding them."""
-        clock, last, total = self._clock(), 0.0, 1 / self.fps
-        for stamp in self._stamps():
-            time = clock.tick(stamp)[0]
-            total, last = total + min(time - last, max(0.5, 1 / self.fps)), time
-            if total >= most:
-                return most
-        return total
-
     def _stamps(self) -> Iterator[float | None]:
         with suppress(DamagedError):
             for count, stored in enumerate(self.tape.look(), start=1):
