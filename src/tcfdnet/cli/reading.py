@@ -31,7 +31,7 @@ def _read_options(
     topic: Annotated[list[str] | None, typer.Option(help="A bag's topic to read. Repeatable.")] = None,
     invert: Annotated[bool, typer.Option("--invert", help="The frames are masks, dark on light.")] = False,
     segmenter: Annotated[
-        Segmenter, typer.Option(help="background is quick, and needs a fixed camera; learned downloads two large models.")
+        Segmenter, typer.Option(help="background is quick, for a fixed camera; learned downloads two models.")
     ] = Segmenter.BACKGROUND,
     detector: Annotated[str, typer.Option(help="The learned person detector: a hub name or a folder.")] = DETECTOR,
     masker: Annotated[str, typer.Option(help="The learned SAM 2 model: a hub name or a folder.")] = MASKER,

@@ -35,7 +35,7 @@ class Detection:
     look: np.ndarray  # what tells people apart; the same person's stays within about 1
     flaw: Flaw | None = None
     plural: bool = False  # it has the two heads, or the breadth, of a pair
-    doubt: float = 0.0  # how unsure its mask is
+    doubt: float = 0.0  # how unsure the segmenter is of its mask; 0 for whatever else found it
     pose: np.ndarray | None = None  # a thumbnail of the legs, where the sensor may move and place tells little
     upright: bool = True  # clearly a person, or for a LiDAR of a size and shape that could be one's
     still: np.ndarray | None = None  # a small picture of the whole scene

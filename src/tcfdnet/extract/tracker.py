@@ -83,13 +83,16 @@ class Track:
         place = self._where + self._velocity * (detection.time - self._when)
         return place if self.host is None or detection.tick > self.host.tick + 1 else place.clip(*self.host.box)
 
+    def unlike(self, detection: Detection) -> float:
+        return math.dist(detection.look, self._look)
+
     def cost(self, detection: Detection) -> float:
         """How unlike this track `detection` is, or NEVER."""
         absence = detection.time - self.last.time
         stature = max(self.stature, detection.stature)
         reach = 0.25 + (0.4 if self.established else TOP_SPEED) * min(absence, PATIENCE_S)
         distance = math.dist(detection.centre, self.expected_at(detection)) / stature / reach
-        unlike = math.dist(detection.look, self._look)
+        unlike = self.unlike(detection)
         growth = abs(math.log(detection.stature / self.stature))
         returning = detection.tick - self.last.tick > 1 or absence > PAUSE_S
         # Part of a person looks unlike the whole, so an unbroken track may go on through a change of look.
@@ -154,7 +157,13 @@ def _step(tracks: list[Track], seen: list[Detection], tick: int, time: float) ->
     for d, detection in enumerate(seen):
         inside = [t for t, track in enumerate(tracks) if _is_in(track, detection, pairs.get(t), d)]
         if len(inside) > 1:
-            taken.add(d)
+            owner = next((t for t in inside if pairs.get(t) == d), None)
+            if owner is not None and _in_front(tracks[owner], [tracks[t] for t in inside if t != owner], detection):
+                inside.remove(owner)
+            else:
+                taken.add(d)
+                if owner is not None:
+                    tracks[owner].presence.add(detection)
             for t in inside:
                 tracks[t].host = detection
                 tracks[t].left_out[Flaw.OVERLAPPED] += 1
@@ -192,6 +201,12 @@ def _is_in(track: Track, detection: Detection, own: int | None, index: int) -> b
         return False  # they vanished before this came along
     sizeable = track.stature > 0.4 * detection.stature and any(seen.flaw is None for seen in track.recent)
     return sizeable and detection.covers(track.expected_at(detection), 0.08)
+
+
+def _in_front(track: Track, others: list[Track], detection: Detection) -> bool:
+    """Whether a mask of one person, who has hidden the `others`, is clearly that of `track`'s."""
+    unlike = track.unlike(detection)
+    return detection.doubt > 0 and all(other.unlike(detection) > 2 * unlike + CLEAR_MARGIN for other in others)
 
 
 def _rivals(costs: np.ndarray, pairs: dict[int, int], track: int) -> Iterator[int]:

@@ -21,7 +21,7 @@ from tcfdnet.walk.jumps import Course
 from tcfdnet.walk.people import People
 
 LEAST_CLEAR = 0.25  # the share of a walk's frames that must clearly show a person
-SHORTEST_PATH = 0.3  # statures
+SHORTEST_PATH = 0.35  # statures
 
 NOBODY = "nothing of a person's size moves in it, or what does is not a person"
 # Of a whole recording, and of one pass.
