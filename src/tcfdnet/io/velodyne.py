@@ -1,7 +1,8 @@
 """Velodyne's packets."""
 
+import atexit
+import gc
 import struct
-import weakref
 
 import numpy as np
 
@@ -24,8 +25,9 @@ class Velodyne:
         with needs_extra("packets", "Reading Velodyne packets"):
             import velodyne_decoder
         self._library = velodyne_decoder
-        self._held = [velodyne_decoder.ScanDecoder(velodyne_decoder.Config())]
-        weakref.finalize(self, self._held.clear)  # its library reports one that is alive at exit as a leak
+        self._decoder = velodyne_decoder.ScanDecoder(velodyne_decoder.Config())
+        # The command line skips the last collection, after which this library would report its own objects as leaks.
+        atexit.unregister(gc.freeze)
 
     def place(self, packet: bytes) -> tuple[float, float] | None:
         if not is_velodyne(packet):
@@ -36,7 +38,7 @@ class Velodyne:
     def points(self, packets: list[bytes]) -> np.ndarray:
         library = self._library
         try:
-            _, points = self._held[0].decode(library.PacketVector([library.VelodynePacket(0, one) for one in packets]))
+            _, points = self._decoder.decode(library.PacketVector([library.VelodynePacket(0, one) for one in packets]))
         except (RuntimeError, ValueError) as error:
             raise DamagedError(f"The Velodyne packets cannot be decoded: {error}") from error
         return np.ascontiguousarray(points[:, :3])

@@ -51,6 +51,7 @@ class Span:
     since: float
     until: float
     ended: str | None = None
+    settled: float = 0.0  # up to when every pass is recorded. A kill would lose a later one, so no more is claimed
     id: str = field(default_factory=lambda: secrets.token_hex(8))
 
 
@@ -79,7 +80,7 @@ class Ledger:
 
     def begin_span(self, at: float) -> Span:
         self._begun = True
-        self._spans.append(span := Span(at, at))
+        self._spans.append(span := Span(at, at, settled=at))
         return span
 
     def save(self) -> None:
@@ -114,12 +115,13 @@ class Ledger:
             self._bookmarks |= self.progress()
             with transaction(self._gallery, write=True) as db:
                 yield db
+                now = retention.enrolment_time(db)
                 state = self.modality, self._source, health.state, health.detail, health.frames, health.dropped
                 db.execute("REPLACE INTO watched VALUES (?, ?, ?, ?, ?, ?, ?, ?)", [self._sensor, *state, time.time()])
                 db.executemany(
                     "INSERT INTO coverage VALUES (?1, ?2, ?3, ?4, ?5, ?6)"
                     " ON CONFLICT DO UPDATE SET until = max(since, ?4), ended = ?5, recorded = ?6",
-                    [(s.id, self._sensor, s.since, s.until, why, retention.enrolment_time(db)) for s, why in spans],
+                    [(s.id, self._sensor, s.since, s.until if why else s.settled, why, now) for s, why in spans],
                 )
                 for key, bookmark in self._bookmarks.items():
                     db.execute("DELETE FROM recordings WHERE sensor = ? AND path_hash = ?", [self._sensor, key])

@@ -11,6 +11,7 @@ from tcfdnet.errors import TcfdnetError
 from tcfdnet.extract.detection import Moment
 from tcfdnet.extract.found import Found, Missed, NoWalkerError
 from tcfdnet.extract.passes import scene_passes
+from tcfdnet.extract.selection import PATIENCE_S
 from tcfdnet.gallery import sensors
 from tcfdnet.gallery.coverage import SHORTEST_GAP_S
 from tcfdnet.gallery.passes import Pass
@@ -29,6 +30,7 @@ SETTLED_S = 10.0  # of footage after its end, by which extraction has surely giv
 EDGE_S = 0.35  # a pass that ends this near a break in the footage was cut short by it
 WARM_UP_S = 1.5  # one that begins this soon after a break may have begun in it
 BREAK_S = 1.0
+LONGEST_UNSETTLED_S = 15.0  # where someone is always in view
 OVERLOADED, NO_FRAMES = "Frames were dropped, as the machine could not keep up.", "Its footage has a gap."
 BLIND = "The whole scene moved, so nobody could be looked for."
 
@@ -95,7 +97,7 @@ class SensorWatch:
     def _moments(self, stretch: Stretch, moments: Iterator[Moment], source: Source) -> Iterator[Moment]:
         """Notes what was watched, as the tracker comes to it."""
         self._breaks.clear()
-        before, dropped = -BREAK_S - 1, self.health.dropped
+        before, busy, dropped = -BREAK_S - 1, 0.0, self.health.dropped
         for moment in moments:
             at = stretch.dated(moment.time)[0]
             if moment.time - before > BREAK_S:
@@ -107,7 +109,9 @@ class SensorWatch:
                 self._end_span(BLIND)
             else:
                 self._span = self._span or self.ledger.begin_span(at)
-                self._span.until = at
+                busy = moment.time if moment.detections else busy
+                waiting_s = LONGEST_UNSETTLED_S if moment.time - busy < 2 * PATIENCE_S else 0
+                self._span.until, self._span.settled = at, max(self._span.settled, at - waiting_s)
             stretch.reached, before = stretch.origin + moment.time, moment.time
             self.health.set("watching", BLIND if moment.blind else None)
             while source.warnings:
