@@ -1,7 +1,5 @@
 """Velodyne's packets."""
 
-import atexit
-import gc
 import struct
 
 import numpy as np
@@ -26,8 +24,6 @@ class Velodyne:
             import velodyne_decoder
         self._library = velodyne_decoder
         self._decoder = velodyne_decoder.ScanDecoder(velodyne_decoder.Config())
-        # The command line skips the last collection, after which this library would report its own objects as leaks.
-        atexit.unregister(gc.freeze)
 
     def place(self, packet: bytes) -> tuple[float, float] | None:
         if not is_velodyne(packet):
