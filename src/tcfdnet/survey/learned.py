@@ -73,7 +73,7 @@ class Survey(msgspec.Struct, frozen=True):
         spread = max(self.stature_spread / self.stature, LEAST_STATURE_SPREAD)
         oddness = float(np.log(stature / self.stature) / spread), lean / self.optics.lean_spread
         # A wrong camera distorts more than it straightens.
-        trusted = not self.doubts and spread < MOST_STATURE_SPREAD
+        trusted = not self.doubts and spread < MOST_STATURE_SPREAD and max(map(abs, oddness)) <= MOST_ODDNESS
         return _unless_odd(Measured(upright(walk, camera) if trusted else walk, stature, error, pace, oddness))
 
 
