@@ -43,7 +43,7 @@ class Statures(NamedTuple):
     mean: float
     error: float
     spread: float
-    count: int
+    people: int
     basis: str
 
 
@@ -81,7 +81,7 @@ class Surveys:
             return Scale()
         factor = site.mean / survey.stature if _assumed(survey) else 1
         # Statures that vary more than the site's own do, beyond chance, were mismeasured.
-        by_chance = site.spread**2 * (1 + math.sqrt(3 / survey.passes + 3 / site.count))
+        by_chance = site.spread**2 * (1 + math.sqrt(3 / survey.passes + 3 / site.people))
         scatter = math.sqrt(max((factor * survey.stature_spread) ** 2 - by_chance, 0))
         if _assumed(survey):
             return Scale(factor, STATURE_SPREAD_M / survey.passes**0.5, scatter, site.basis)
