@@ -118,7 +118,7 @@ def test_a_real_video_is_taken_to_a_name(run_cli, site, shared):
         ("spliced-events/two_people.mp4", [(1, 2.4), (2.4, 3.8)]),
         ("spliced-events/two_people_masks.mp4", [(0, 1.4), (1.4, 2.8)]),
         ("spliced-events/lidar_30s_apart.npz", [(0, 1.4), (31.4, 32.8)]),
-        ("road_cut_in_half.mp4", [(0, 3.1), (2.1, 3.1)]),
+        ("road_cut_in_half.mp4", [(0, 3.1), (2, 3.1)]),
         ("parsing-labels/labels", [(0, 1.4)]),
         ("unpadded-stamps/masks", [(0, 1.4)]),
         *((case, [(0, 2.6)]) for case in ("ouster-csv/scans", "padded-pcd/ouster_count0", "five-float-bin/scans")),

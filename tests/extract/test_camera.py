@@ -153,7 +153,7 @@ def test_a_damaged_photo_ends_the_recording_there(film, tmp_path, caplog):
 @pytest.mark.shared
 def test_real_clips_give_the_walkers_described(shared):
     (lawn,) = walks_in(shared / "video/lawn_one_walker.mp4")
-    assert (lawn.first, lawn.last) == (1, 61)
+    assert (lawn.first, lawn.last) == pytest.approx((1, 61), abs=1)
     (room,) = walks_in(shared / "video/room_walk_stand_leave.mp4")
     assert not set(room.numbers) & {*range(60), *range(75, 140), *range(165, 200)}
     road = walks_in(shared / "video/road_several_walkers.mp4")

@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Generator
 from copy import copy
 
 import cv2
@@ -13,7 +13,7 @@ from tcfdnet.extract.background import Scene, changes, small_copy
 from tcfdnet.extract.detection import HEAVY_SEGMENTER, Detection, Moment
 from tcfdnet.extract.finder import Finder
 from tcfdnet.extract.first_scene import first_scene
-from tcfdnet.extract.pacing import Unrest, opening, paced
+from tcfdnet.extract.pacing import Unrest, on_a_thread, opening, paced
 from tcfdnet.extract.stills import Stills
 from tcfdnet.io.source import Load, Source
 from tcfdnet.walk.levels import grey_levels
@@ -24,11 +24,13 @@ GLANCE = 200  # pixels along its side
 MOST_NOTES = 3
 
 
-def detect_by_background(source: Source, stills: bool) -> Iterator[Moment]:
+def detect_by_background(source: Source, stills: bool) -> Generator[Moment, None, None]:
     reader = _Reader(source.name)
     camera = _Camera(source, [reader.prepared(image) for image in opening(source, OPENING_SAMPLES)])
     unrest, snapshots, people = Unrest(), Stills(), list[Detection]()
-    for number, time, picture, cut in paced(source, reader.unless_still):
+    frames = paced(source, reader.unless_still)
+    # A file's frames are made ready meanwhile. A stream has no count, and keeps to one thread, as a read may block.
+    for number, time, picture, cut in on_a_thread(frames) if source.count else frames:
         if picture is not None:  # or else they are where they were
             people = camera.people_in(picture, time)
             if stills:

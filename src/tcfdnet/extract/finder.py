@@ -184,7 +184,6 @@ def _detection(sighting: Sighting, everyone: list[Sighting], picture: tuple[int,
 
 
 def _without_specks(mask: np.ndarray) -> np.ndarray:
-    count, labels, stats, _ = cv2.connectedComponentsWithStats(mask)
-    if count <= 2:
-        return mask
-    return mask * (stats[:, 4] > 0.04 * stats[1:, 4].max())[labels]
+    pieces = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    least = 0.04 * max(map(cv2.contourArea, pieces), default=0)
+    return cv2.drawContours(mask, [piece for piece in pieces if cv2.contourArea(piece) < least], -1, 0, cv2.FILLED)

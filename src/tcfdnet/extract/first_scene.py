@@ -37,7 +37,9 @@ def _paint_out_lingerers(scene: np.ndarray, samples: list[np.ndarray]) -> None:
         if height < 20 or not 0.15 * height < width < 0.7 * height:
             continue
         if np.mean(np.count_nonzero(changed[:, swept], axis=1) > 0.003 * height**2) > 0.8:
-            hull = cv2.fillConvexPoly(np.zeros_like(changed[0]), cv2.convexHull(cv2.findNonZero(np.uint8(swept))), 255)
+            hull = cv2.fillConvexPoly(
+                np.zeros_like(changed[0]), cv2.convexHull(cv2.findNonZero(swept.view(np.uint8))), 255
+            )
             inside = cv2.resize(hull, size, interpolation=cv2.INTER_NEAREST_EXACT) > 0
             guess = cv2.resize(cv2.inpaint(small, hull, 3, cv2.INPAINT_TELEA), size)[inside]
             # A glimpse of the real scene beats the guess that it resembles.

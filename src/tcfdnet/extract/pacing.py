@@ -1,6 +1,8 @@
 """Which of a source's frames are looked at."""
 
-from collections.abc import Callable, Iterator
+from collections import deque
+from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import numpy as np
@@ -11,6 +13,7 @@ from tcfdnet.walk.checks import NoWalkerError
 
 PERIOD_S = 0.1  # the gait model needs no more frames than this gives
 OPENING_S = 4.0
+READY = 4
 _SKIPPED = object()
 
 
@@ -33,6 +36,18 @@ def paced(source: Source, read: Callable[[Load], object]) -> Iterator[Frame]:
         if frame.data is not _SKIPPED:
             yield frame._replace(cut=cut)
             cut = False
+
+
+def on_a_thread[Item](items: Iterator[Item]) -> Generator[Item, None, None]:
+    """Keeps a few items ready. Close it before what `items` reads is closed."""
+    pool = ThreadPoolExecutor(1)
+    try:
+        coming = deque(pool.submit(next, items, None) for _ in range(READY))
+        while (item := coming.popleft().result()) is not None:
+            coming.append(pool.submit(next, items, None))
+            yield item
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def opening(source: Source, most: int) -> Iterator[np.ndarray]:

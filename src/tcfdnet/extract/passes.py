@@ -1,6 +1,7 @@
 """A source to its passes, by the way that its first frames call for."""
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from itertools import tee
@@ -61,11 +62,14 @@ def scene_passes(
     if source.modality is Modality.LIDAR:
         from tcfdnet.extract.lidar import detect_in_scans
 
-        return walkers(source, watch(detect_in_scans(source, options.coordinates), source))
-    from tcfdnet.extract.camera import detect_by_background
+        yield from walkers(source, watch(detect_in_scans(source, options.coordinates), source))
+    elif options.segmenter:
+        yield from walkers(source, watch(options.segmenter(source), source))
+    else:
+        from tcfdnet.extract.camera import detect_by_background
 
-    moments = options.segmenter(source) if options.segmenter else detect_by_background(source, options.stills)
-    return walkers(source, watch(moments, source))
+        with closing(detect_by_background(source, options.stills)) as moments:  # and so its reading thread
+            yield from walkers(source, watch(moments, source))
 
 
 def _tracked_in_masks(source: Source, watch: Watch) -> Iterator[Found | Missed]:

@@ -35,7 +35,7 @@ class View:
 
     @cached_property
     def _boxes(self) -> np.ndarray:
-        return self.window.in_picture(np.moveaxis(_CELL_MIDDLES + HEIGHT * self.cells[1:], 0, 2))
+        return self.window.in_picture((_CELL_MIDDLES + HEIGHT * self.cells[1:]).transpose(1, 2, 0))
 
     @cached_property
     def box(self) -> np.ndarray | None:
@@ -48,13 +48,13 @@ class View:
         # Whoever reaches the crop's edge goes on beyond it.
         beyond = (sides == (0, 0, WIDTH, HEIGHT)) * np.array([-1, -1, 1, 1]) * 0.1 * HEIGHT
         shown = self.window.in_picture(sides + beyond)
-        guess = self._boxes[own].mean(axis=0)
+        guess = self.window.in_picture((_CELL_MIDDLES[:, own] + HEIGHT * self.cells[1:, own]).mean(axis=1))
         return np.concatenate([np.minimum(guess, shown)[:2], np.maximum(guess, shown)[2:]])
 
     @cached_property
     def doubt(self) -> float:
         """The area about which the network is unsure, for that person's own."""
-        return np.count_nonzero(np.abs(self.logits) < 1.5) / max(np.count_nonzero(self.logits > 0), 1)
+        return int(np.count_nonzero(np.abs(self.logits) < 1.5)) / max(int(np.count_nonzero(self.logits > 0)), 1)
 
     @cached_property
     def _change(self) -> np.ndarray:
