@@ -69,7 +69,8 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
     # Importing PyTorch or Numba makes many objects that live to the end. Searching them for cycles is wasted time.
     gc.set_threshold(200_000)
-    atexit.register(lambda: None if "triton" in sys.modules else gc.freeze())  # frozen, its bindings report a leak
+    # Frozen, the bindings of these two libraries would report a leak.
+    atexit.register(lambda: None if sys.modules.keys() & {"triton", "velodyne_decoder"} else gc.freeze())
     log, handler = logging.getLogger("tcfdnet"), logging.StreamHandler(sys.stderr)
     log.addHandler(handler)
     log.setLevel(logging.INFO)
