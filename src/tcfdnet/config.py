@@ -175,7 +175,6 @@ class TrainConfig(Settings, frozen=True):
     short_clips: Share = 0.0  # the share of clips that see only part of their length, as a short walk does
     shift: Annotated[int, Meta(ge=0, le=16)] = 0  # the most pixels that a clip is moved sideways; half that upward
     stretch: Share = 0.0  # how far each person of a batch is reshaped into a new one, as a share of their size
-    distort: Share = 0.0  # how far each clip is warped on its own, as lenses, clothes and segmenters warp a walker
     known_stature: Share = 0.25  # the share of camera portraits that keep their stature, where it was measured
     patch_exchange: Share = 0.5
     optimizer: Literal["adam", "muon"] = "adam"

@@ -14,8 +14,8 @@ STRIDE, STATURE, SPEED = map(Measures._fields.index, ("stride_s", "stature_m", "
 PATCH_SIDE = (SIZE // 8, SIZE // 2)
 
 
-def mirror_rows(clips: Tensor, chosen: Tensor) -> Tensor:
-    return torch.where(chosen[:, None, None, None, None], mirror(clips), clips)
+def mirror_rows(clips: Tensor, rows: Tensor) -> Tensor:
+    return clips.index_copy(0, rows, mirror(clips.index_select(0, rows)))
 
 
 def random_shifts(rng: np.random.Generator, count: int, most: int) -> np.ndarray:
@@ -40,49 +40,24 @@ def random_stretches(rng: np.random.Generator, count: int, amount: float) -> np.
 
 def stretch_rows(clips: Tensor, stretches: Tensor, portraits: bool) -> Tensor:
     """Reshape each clip's walker into a new one. A change of width at one height looks the same from every side."""
-    tallness, width = _by_row(stretches[:, :2]).exp().unbind(1)
-    stretched = _warped(clips, tallness, width, 0 * width, portraits)
+    tallness, width = F.interpolate(stretches[:, :2].float(), SIZE, mode="linear", align_corners=True).exp().unbind(1)
+    steps, middle = 1 / tallness, 1 / SIZE
+    rows = 2 * (steps.cumsum(dim=1) - steps / 2) / steps.sum(dim=1, keepdim=True) - 1
+    columns = (torch.linspace(middle - 1, 1 - middle, SIZE, device=clips.device) - middle) / width[..., None] + middle
+    grid = torch.stack([columns, rows[..., None].expand_as(columns)], dim=3)
+    stretched = F.grid_sample(clips.flatten(1, 2).float(), grid, align_corners=False).view(clips.shape)
     if portraits:
-        growth, slowness = SIZE / (1 / tallness).sum(dim=1), stretches[:, 2, 0].float().exp()
+        stretched[:, :, -1] = clips[:, :, -1]
+        growth, slowness = SIZE / steps.sum(dim=1), stretches[:, 2, 0].float().exp()
         for measure, factor in (STRIDE, slowness), (STATURE, growth), (SPEED, growth / slowness):
             shares, offset = stretched[:, 0, -1, measure], 255 * LOWEST[measure] / (HIGHEST[measure] - LOWEST[measure])
             shares += (shares > 0) * (shares + offset) * (factor[:, None] - 1)
     return stretched
 
 
-def random_distortions(rng: np.random.Generator, count: int, amount: float) -> np.ndarray:
-    """As `random_stretches`, with a sideways bend in place of the stride. A third are nothing, and the rest vary."""
-    local, overall = rng.standard_normal((count, 3, KNOTS)), rng.standard_normal((count, 3, 1))
-    amounts = amount * rng.uniform(-1, 2, (count, 1, 1)).clip(0)
-    return amounts * (local * [[0.8], [0.7], [0.25]] + overall * [[0], [0.7], [0]])
-
-
-def distort_rows(clips: Tensor, distortions: Tensor, portraits: bool) -> Tensor:
-    """Warp each clip in a way that says nothing of its walker."""
-    tallness, width, bend = _by_row(distortions).unbind(1)
-    return _warped(clips, tallness.exp(), width.exp(), bend, portraits)
-
-
-def _by_row(knots: Tensor) -> Tensor:
-    return F.interpolate(knots.float(), SIZE, mode="linear", align_corners=True)
-
-
-def _warped(clips: Tensor, tallness: Tensor, width: Tensor, bend: Tensor, portraits: bool) -> Tensor:
-    """The three changes are (clips, 64), from crown to sole. A portrait's measures stay as they are."""
-    steps, middle = 1 / tallness, 1 / SIZE
-    rows = 2 * (steps.cumsum(dim=1) - steps / 2) / steps.sum(dim=1, keepdim=True) - 1
-    columns = torch.linspace(middle - 1, 1 - middle, SIZE, device=clips.device)
-    columns = (columns - middle) / width[..., None] + middle + bend[..., None]
-    grid = torch.stack([columns, rows[..., None].expand_as(columns)], dim=3)
-    warped = F.grid_sample(clips.flatten(1, 2).float(), grid, align_corners=False).view(clips.shape)
-    if portraits:
-        warped[:, :, -1] = clips[:, :, -1]
-    return warped
-
-
-def forget_stature(portraits: Tensor, chosen: Tensor) -> Tensor:
+def forget_stature(portraits: Tensor, rows: Tensor) -> Tensor:
     kept = portraits.clone()
-    kept[:, :, -1, STATURE] *= ~chosen[:, None, None]
+    kept[rows, :, -1, STATURE] = 0
     return kept
 
 

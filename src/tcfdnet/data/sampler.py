@@ -10,11 +10,9 @@ from torch import Tensor
 
 from tcfdnet.config import ModelConfig, Recipe
 from tcfdnet.data.augment import (
-    distort_rows,
     forget_stature,
     mirror_rows,
     patch_exchange,
-    random_distortions,
     random_patches,
     random_shifts,
     random_stretches,
@@ -42,12 +40,11 @@ class Batch:
     clips: list[Tensor]  # for each side, uint8 (rows, frames, channels, 64, 64)
     people: Tensor  # (2, all rows): class numbers
     walks: Tensor  # likewise, numbers of the walks
-    flips: list[Tensor]  # for each side, whether to mirror each row
+    flips: list[Tensor]  # for each side, the rows to mirror
     patches: Tensor  # (rows, 4): top, bottom, left, right; empty where nothing is exchanged
     shifts: np.ndarray  # (2, rows, 2); not a tensor, so that it stays on the host
     stretches: Tensor  # (rows, 3, knots), the same for all of one person's rows
-    unmeasured: Tensor  # whether each row of a camera loses its stature
-    distortions: Tensor  # (2, rows, 3, knots)
+    unmeasured: Tensor  # the rows of a camera that lose their stature
 
     def augmented(self, recipe: Recipe) -> dict[Modality, Tensor]:
         """Each sensor's clips. Read in order, they are the first side and then the second."""
@@ -58,8 +55,6 @@ class Batch:
             sides = list(patch_exchange(sides[0], sides[1], self.patches))
         if train.stretch:
             sides = [stretch_rows(clips, self.stretches, model.portraits) for clips in sides]
-        if train.distort:
-            sides = [distort_rows(c, own, model.portraits) for c, own in zip(sides, self.distortions, strict=True)]
         if train.shift:
             sides = [shift_rows(clips, own, model.portraits) for clips, own in zip(sides, self.shifts, strict=True)]
         if model.portraits:
@@ -132,12 +127,11 @@ class Sampler:
             [self._read(side, walks[side, own], seeds[side, own]) for side in (0, 1)],
             torch.from_numpy(self.labels[walks]),
             torch.from_numpy(walks),
-            [torch.from_numpy(seeds[side, own] % 2 == 1) for side in (0, 1)],
+            [torch.from_numpy(np.flatnonzero(seeds[side, own] % 2)) for side in (0, 1)],
             torch.from_numpy(patches[own]),
             np.stack([random_shifts(rng, len(paired), train.shift)[own] for _ in (0, 1)]),
             torch.from_numpy(random_stretches(rng, len(people), train.stretch)[np.repeat(alike, train.walks)[own]]),
-            torch.from_numpy(rng.random(len(paired))[own] >= train.known_stature),
-            torch.from_numpy(np.stack([random_distortions(rng, len(paired), train.distort)[own] for _ in (0, 1)])),
+            torch.from_numpy(np.flatnonzero(rng.random(len(paired))[own] >= train.known_stature)),
         )
 
     def read_ahead(self, steps: range) -> Iterator[Batch]:
