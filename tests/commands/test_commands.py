@@ -76,7 +76,8 @@ def test_a_linear_probe_finds_only_what_is_there():
 @pytest.mark.parametrize("study", STUDIES)
 def test_every_row_of_a_study_is_a_different_recipe(study):
     rows = STUDIES[study].rows.values()
-    assert len({load_recipe("plus" if study == "plus" else "paper-small", change) for change in rows}) == len(rows)
+    recipes = [load_recipe("plus" if study == "plus" else "paper-small", change) for change in rows]
+    assert all(recipes.count(recipe) == 1 for recipe in recipes)
 
 
 def test_ablate_reports_each_seed_and_resumes_without_training(

@@ -104,9 +104,16 @@ def test_a_frozen_frame_is_refused_by_the_commands(tmp_path, run_cli, run_json, 
 
 
 @pytest.mark.shared
-@pytest.mark.parametrize(
-    "pair", ["not-walks/frozen_{}.npz", "partial-bodies/near_lidar_{}", "partial-bodies/behind_wall_{}.mp4"]
-)
+def test_people_seen_only_above_a_wall_are_not_compared(shared, run_cli):
+    pair = [shared / "cases" / "partial-bodies" / f"behind_wall_{who}.mp4" for who in "ab"]
+    for order in pair, pair[::-1]:
+        status, out, error = run_cli("verify", *order)
+        assert (status, out) == (2, "")
+        assert "hidden" in error or "hides" in error
+
+
+@pytest.mark.shared
+@pytest.mark.parametrize("pair", ["not-walks/frozen_{}.npz", "partial-bodies/near_lidar_{}"])
 def test_reported_pairs_of_different_people_are_not_the_same(shared, run_json, pair):
     assert run_json("verify", *(shared / "cases" / pair.format(who) for who in "ab"))["same"] is not True
 

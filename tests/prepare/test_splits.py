@@ -21,7 +21,7 @@ def test_a_split_reads_the_same_however_windows_saved_it(tmp_path, encoding):
         ('{"TRAIN_SET": ["a"], "TEST_SET": ["a"]}', "both TRAIN_SET and TEST_SET: 'a'"),
         ('{"TRAIN_SET": [], "TEST_SET": ["a"], "TEST_SET": []}', "key twice"),
         ('{"TRAIN_SET": ["\\ud800"], "TEST_SET": []}', "surrogate"),
-        pytest.param("[" * 100_000, "recursion", id="deep"),
+        pytest.param("[" * 100_000, "Stack overflow", id="deep"),
     ],
 )
 def test_a_bad_split_is_named_with_its_cause(tmp_path, text, cause):

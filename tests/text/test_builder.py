@@ -77,8 +77,8 @@ def out(tmp_path):
 
 @pytest.fixture
 def build(run_cli, mock, out):
-    fixed = ("dictionary", "build", "--out", out, "--url", mock.url, "--model", "mock", "--rounds", 1)
-    return lambda *options: run_cli(*fixed, *options)
+    fixed = ("dictionary", "build", "--out", out, "--url", mock.url, "--rounds", 1)
+    return lambda *options: run_cli(*fixed, *options, *([] if "--model" in options else ["--model", "mock"]))
 
 
 def test_each_round_gives_every_sensor_and_view_an_entry(build, mock, out):

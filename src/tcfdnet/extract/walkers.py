@@ -23,7 +23,7 @@ from tcfdnet.walk.people import People
 LEAST_CLEAR = 0.25  # the share of a walk's frames that must clearly show a person
 SHORTEST_PATH = 0.35  # statures
 
-NOBODY = "nothing of a person's size moves in it, or what does is not a person"
+NOBODY = "nothing of a person's size moves in it, or what does is not a person, or is too hidden to tell"
 # Of a whole recording, and of one pass.
 CAUSES = {
     Flaw.CUT_OFF: (

@@ -132,6 +132,6 @@ class Crowd:
 def _joined(blocks: Sequence[np.ndarray]) -> np.ndarray:
     if len(blocks) == 1:
         return blocks[0]
-    from scipy.sparse import block_diag  # only a survey needs SciPy, which is slow to import
+    from scipy.sparse import block_diag, coo_array  # only a survey needs SciPy, which is slow to import
 
-    return block_diag(blocks, format="csr")
+    return block_diag([coo_array(block) for block in blocks], format="csr")
