@@ -14,8 +14,8 @@ STRIDE, STATURE, SPEED = map(Measures._fields.index, ("stride_s", "stature_m", "
 PATCH_SIDE = (SIZE // 8, SIZE // 2)
 
 
-def mirror_rows(clips: Tensor, rows: Tensor) -> Tensor:
-    return clips.index_copy(0, rows, mirror(clips.index_select(0, rows)))
+def mirror_rows(clips: Tensor, chosen: Tensor) -> Tensor:
+    return torch.where(chosen[:, None, None, None, None], mirror(clips), clips)
 
 
 def random_shifts(rng: np.random.Generator, count: int, most: int) -> np.ndarray:

@@ -40,7 +40,7 @@ class Batch:
     clips: list[Tensor]  # for each side, uint8 (rows, frames, channels, 64, 64)
     people: Tensor  # (2, all rows): class numbers
     walks: Tensor  # likewise, numbers of the walks
-    flips: list[Tensor]  # for each side, the rows to mirror
+    flips: list[Tensor]  # for each side, whether to mirror each row
     patches: Tensor  # (rows, 4): top, bottom, left, right; empty where nothing is exchanged
     shifts: np.ndarray  # (2, rows, 2); not a tensor, so that it stays on the host
     stretches: Tensor  # (rows, 3, knots), the same for all of one person's rows
@@ -127,7 +127,7 @@ class Sampler:
             [self._read(side, walks[side, own], seeds[side, own]) for side in (0, 1)],
             torch.from_numpy(self.labels[walks]),
             torch.from_numpy(walks),
-            [torch.from_numpy(np.flatnonzero(seeds[side, own] % 2)) for side in (0, 1)],
+            [torch.from_numpy(seeds[side, own] % 2 == 1) for side in (0, 1)],
             torch.from_numpy(patches[own]),
             np.stack([random_shifts(rng, len(paired), train.shift)[own] for _ in (0, 1)]),
             torch.from_numpy(random_stretches(rng, len(people), train.stretch)[np.repeat(alike, train.walks)[own]]),
